@@ -1,0 +1,191 @@
+//! From claims to a report's findings and verdict: one cause first, and no failure left unmentioned.
+
+use super::{Claim, Machine, driver, ladder, normal};
+use crate::report::{Finding, Fix, Note, Severity, Step, StepId, Trial, Verdict};
+
+pub struct Conclusion {
+    pub verdict: Verdict,
+    pub summary: String,
+    pub steps: Vec<Step>,
+    pub findings: Vec<Finding>,
+    pub normal: Vec<Note>,
+}
+
+pub fn conclude(machine: &Machine, mut claims: Vec<Claim>) -> Conclusion {
+    drop_disproved(&mut claims);
+    claims.extend(unexplained(machine, &claims));
+    keep_one_root(&mut claims);
+
+    let verdict = verdict(machine, &claims);
+    // A stable sort: among equals the registry's order holds, and a fault that another one hid comes after it.
+    claims.sort_by_key(|claim| {
+        let leads = claim.excuses && verdict == Verdict::Inconclusive;
+        let is_last_resort = claim.cause == driver::UNEXPLAINED;
+        (!leads, claim.severity, claim.routine, is_last_resort, claim.possible, claim.step.unwrap_or(StepId::Unknown))
+    });
+    let steps = ladder::assemble(machine, &claims);
+    let findings: Vec<_> = claims.into_iter().map(|claim| finding(machine, claim)).collect();
+    Conclusion {
+        verdict,
+        summary: summary(machine, verdict, &findings),
+        steps,
+        findings,
+        normal: normal::notes(machine),
+    }
+}
+
+/// The failures that no confirmed cause explains. Side steps count only once the ladder itself holds.
+pub fn unexplained(machine: &Machine, claims: &[Claim]) -> Option<Claim> {
+    let is_open = |step: &&Step| {
+        let counts = step.id.is_essential() || machine.first_failure().is_none();
+        counts && !claims.iter().any(|claim| !claim.possible && claim.covers(step))
+    };
+    Some(driver::unexplained(machine, Claim::failures(machine.failures().filter(is_open))?))
+}
+
+fn drop_disproved(claims: &mut Vec<Claim>) {
+    let has_trial = |claim: &Claim, trial| claim.remedies.iter().any(|remedy| remedy.fix.trial == trial);
+    for claim in claims.iter_mut().filter(|claim| has_trial(claim, Trial::Proved)) {
+        claim.possible = false;
+    }
+    claims.retain(|claim| !(claim.possible && has_trial(claim, Trial::Failed)));
+
+    // CUDA worked in a trial that left these alone, so they are not why it fails.
+    if claims.iter().any(|claim| claim.severity == Severity::Error && has_trial(claim, Trial::Proved)) {
+        claims.retain(|claim| claim.severity != Severity::Error || has_trial(claim, Trial::Proved));
+    }
+
+    let confirmed = claims.iter().filter(|claim| claim.severity == Severity::Error && !claim.possible);
+    let explained: Vec<_> = confirmed.flat_map(|claim| claim.explains.clone()).collect();
+    let is_explained =
+        |claim: &Claim| !claim.explains.is_empty() && claim.explains.iter().all(|it| explained.contains(it));
+    claims.retain(|claim| !((claim.possible || claim.excuses) && is_explained(claim)));
+}
+
+/// A fault above the lowest one has not stopped anything yet: it will once that one is mended.
+fn keep_one_root(claims: &mut [Claim]) {
+    let is_root =
+        |claim: &&Claim| claim.severity == Severity::Error && !claim.possible && claim.cause != driver::UNEXPLAINED;
+    let Some(lowest) = claims.iter().filter(is_root).filter_map(|claim| claim.step).min() else { return };
+    for claim in claims.iter_mut().filter(|claim| claim.severity == Severity::Error) {
+        if lowest <= StepId::Init && claim.step > Some(lowest) {
+            claim.severity = Severity::Warning;
+        }
+    }
+}
+
+fn verdict(machine: &Machine, claims: &[Claim]) -> Verdict {
+    match claims.iter().map(|claim| claim.severity).min() {
+        Some(Severity::Error) => Verdict::Broken,
+        _ if !machine.passed(StepId::Kernel) => Verdict::Inconclusive,
+        Some(Severity::Warning) => Verdict::Warning,
+        _ => Verdict::Ok,
+    }
+}
+
+fn summary(machine: &Machine, verdict: Verdict, findings: &[Finding]) -> String {
+    let verified = machine.steps.iter().filter(|step| step.id == StepId::Kernel && step.passed());
+    let gpus = match verified.filter_map(|step| machine.gpu(step.device)).collect::<Vec<_>>()[..] {
+        [gpu] => gpu.display_name().to_owned(),
+        ref several => format!("{} GPUs", several.len()),
+    };
+    let first = findings.first();
+    let title = first.map_or("", |finding| finding.title.as_str());
+    let doubt = if first.is_some_and(|finding| finding.possible) { "Possible cause: " } else { "" };
+    match verdict {
+        Verdict::Ok => format!("CUDA works: a kernel ran on {gpus} and its output was right."),
+        Verdict::Warning => format!("CUDA works on {gpus}, with a warning. {doubt}{title}."),
+        Verdict::Broken => format!("CUDA is broken. {doubt}{title}."),
+        _ if first.is_some_and(|finding| finding.cause == driver::BUSY) => {
+            format!("No kernel could be verified. {title}.")
+        }
+        _ => "Nothing failed, but no kernel could be verified.".to_owned(),
+    }
+}
+
+pub(super) fn finding(machine: &Machine, claim: Claim) -> Finding {
+    let cause = super::find(claim.cause).expect("claims come from the registry");
+    let mut fixes: Vec<_> = claim.remedies.into_iter().map(|remedy| remedy.fix).collect();
+    if fixes.is_empty() {
+        fixes.push(Fix { summary: cause.fix.to_owned(), ..Fix::default() });
+    }
+    if !machine.platform().has_sudo {
+        for command in fixes.iter_mut().flat_map(|fix| &mut fix.commands) {
+            command.text = command.text.trim_start_matches("sudo ").replace("| sudo ", "| ");
+        }
+    }
+    Finding {
+        cause: cause.id.to_owned(),
+        severity: claim.severity,
+        title: cause.title.to_owned(),
+        explanation: cause.explanation.to_owned(),
+        possible: claim.possible,
+        routine: claim.routine,
+        step: claim.step,
+        device: claim.device,
+        evidence: claim.evidence,
+        fixes,
+        avoid: cause.avoid.iter().map(|advice| advice.to_string()).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::judge;
+    use crate::causes::testing::*;
+    use crate::report::Status;
+
+    fn ranked(conclusion: &Conclusion) -> Vec<(&str, Severity)> {
+        conclusion.findings.iter().filter(|it| !it.routine).map(|it| (it.cause.as_str(), it.severity)).collect()
+    }
+
+    fn of(machine: &Machine) -> Conclusion {
+        conclude(machine, judge(machine))
+    }
+
+    #[test]
+    fn the_lowest_fault_leads_and_blocks_the_steps_above() {
+        let machine =
+            wsl().with_variable("CUDA_VISIBLE_DEVICES", "").with_wslconfig("[wsl2]\ngpuSupport=false").without_dxg();
+        let conclusion = of(&machine.failing_at_init(100));
+        let expected = [("wsl-gpu-disabled", Severity::Error), ("cuda-visible-devices-hides-gpu", Severity::Warning)];
+        assert_eq!(ranked(&conclusion), expected);
+        let failed: Vec<_> = conclusion.steps.iter().filter(|it| it.status == Status::Failed).map(|it| it.id).collect();
+        assert_eq!(failed, [StepId::Device]);
+    }
+
+    #[test]
+    fn a_possible_cause_leads_but_the_failure_stays_unexplained() {
+        let conclusion = of(&wsl().on_distro("ubuntu", "18.04").failing_at_init(999));
+        assert_eq!(
+            ranked(&conclusion),
+            [("distro-too-old", Severity::Error), ("unexplained-failure", Severity::Error)]
+        );
+        assert!(conclusion.summary.starts_with("CUDA is broken. Possible cause: "));
+    }
+
+    #[test]
+    fn a_confirmed_cause_displaces_a_possible_one() {
+        let machine =
+            wsl().on_distro("ubuntu", "18.04").with_variable("CUDA_VISIBLE_DEVICES", "-1").failing_at_init(100);
+        assert_eq!(ranked(&of(&machine)), [("cuda-visible-devices-hides-gpu", Severity::Error)]);
+    }
+
+    #[test]
+    fn a_full_gpu_is_inconclusive_and_no_step_has_failed() {
+        let conclusion = of(&linux().with_free_memory(10).failing(StepId::Context, "cuDevicePrimaryCtxRetain", 2));
+        assert_eq!(
+            (conclusion.verdict, ranked(&conclusion)),
+            (Verdict::Inconclusive, vec![("gpu-busy", Severity::Info)])
+        );
+        assert!(conclusion.steps.iter().all(|step| step.status != Status::Failed));
+    }
+
+    #[test]
+    fn stock_wsl_is_ok() {
+        let conclusion = of(&wsl());
+        assert_eq!((conclusion.verdict, ranked(&conclusion)), (Verdict::Ok, vec![]));
+        assert!(conclusion.steps.iter().all(|step| matches!(step.status, Status::Passed | Status::Skipped)));
+    }
+}

@@ -1,0 +1,56 @@
+use crate::causes::{Cause, Claim, Machine};
+use crate::report::{StepId, codes};
+
+pub static CAUSE: Cause = Cause {
+    id: "container-started-without-gpu",
+    title: "This container was started without the GPU",
+    explanation: "A container gets the GPU's device files and the driver's libraries only when it is created with \
+        a request for them. Nothing inside it can add them later.",
+    not_this: "During docker build there is never a GPU.",
+    fix: "Create the container anew with --gpus all, or with --device nvidia.com/gpu=all under Podman.",
+    avoid: &["Do not install a driver in the image, and do not use --privileged: it brings the devices without \
+        the libraries."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let platform = machine.platform();
+    machine.start_failure().filter(|step| platform.container && step.code() != Some(codes::STUB_LIBRARY))?;
+    // On Linux the container sees the host's PCI bus, and so whether there was a GPU to give.
+    if !machine.on_wsl2() && platform.pci_gpus.items().is_empty() {
+        return None;
+    }
+    let has_device = platform.device_nodes.iter().any(|node| node.path != "/dev/nvidiactl");
+    let evidence = match (has_device, machine.library_missing()) {
+        (false, _) => "The container has no GPU device file",
+        (true, Some(_)) if machine.failure_at(StepId::Nvml).is_none() && machine.passed(StepId::Nvml) => return None,
+        (true, Some(_)) => "The container has a GPU device file, but none of the driver's libraries",
+        (true, None) => return None,
+    };
+    Some(Claim::beneath(machine, StepId::Device, evidence))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(container_on_wsl().without_dxg().without_libcuda());
+    }
+
+    #[test]
+    fn a_host_without_a_gpu_had_none_to_give() {
+        let bare = linux()
+            .without_dxg()
+            .without_libcuda()
+            .with(|it| (it.facts.platform.container, it.facts.platform.pci_gpus) = (true, Fact::Absent));
+        assert_silent(&CAUSE, &bare);
+    }
+
+    #[test]
+    fn the_request_silences_it() {
+        assert_silent(&CAUSE, &container_on_wsl());
+    }
+}

@@ -1,0 +1,45 @@
+use crate::causes::advice::windows;
+use crate::causes::{Cause, Claim, Machine};
+use crate::report::Fault;
+
+pub static CAUSE: Cause = Cause {
+    id: "driver-hangs",
+    title: "The driver hangs",
+    explanation: "A call into the driver did not come back. Every CUDA program will stop at the same place, often \
+        where Ctrl-C cannot end it.",
+    not_this: "A slow start that does finish, as on a machine with many GPUs. For those, raise \
+        --driver-timeout.",
+    fix: "Restart WSL or the machine. If the hang returns, install another version of the driver.",
+    avoid: &["Do not start more CUDA programs meanwhile: they pile up in the same place."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let claim = Claim::failures(machine.failures().filter(|step| step.fault() == Some(Fault::Hang)))?;
+    Some(claim.evidence_from(windows::describe_driver(machine)).fixes(super::restart_then_reinstall(machine)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn hanging(id: StepId, call: &str) -> Machine {
+        wsl().failing_with(id, Failure::new(Fault::Hang, call, "did not return within 10 s"))
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(hanging(StepId::Init, "cuInit"));
+    }
+
+    #[test]
+    fn a_hang_in_nvml_alone_is_a_warning() {
+        assert_eq!(claim(&CAUSE, &hanging(StepId::Nvml, "nvmlInit")).severity, Severity::Warning);
+    }
+
+    #[test]
+    fn an_error_code_is_no_hang() {
+        assert_silent(&CAUSE, &wsl().failing_at_init(999));
+    }
+}

@@ -1,0 +1,56 @@
+use crate::causes::{Cause, Claim, Machine, Remedy};
+use crate::report::Need;
+
+pub static CAUSE: Cause = Cause {
+    id: "driver-not-installed",
+    title: "The NVIDIA driver is not installed",
+    explanation: "The GPU is there, but libcuda, which comes with the driver and not with the toolkit, is not. \
+        Programs misreport this as \"CUDA driver version is insufficient\".",
+    not_this: "In WSL the driver belongs on Windows, and in a container it comes from the host.",
+    fix: "Install the distro's NVIDIA driver package, of a branch that supports this GPU, and restart.",
+    avoid: &["Changing the toolkit or the framework does not help, whatever the message suggests."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let failure = machine.library_missing().filter(|_| machine.platform().is_native())?;
+    let gpu = machine.platform().pci_gpus.items().first()?;
+    let install =
+        Remedy::new("Install the driver that the distro recommends for this GPU, and restart.").needs(Need::Reboot);
+    let install = match machine.platform().distro.get().map(|distro| distro.id.as_str()) {
+        Some("ubuntu" | "linuxmint") => Some(install.root("ubuntu-drivers install")),
+        Some("debian") => Some(
+            install
+                .root("apt-get install linux-headers-amd64 nvidia-driver")
+                .side_effect("It comes from Debian's non-free component."),
+        ),
+        _ => None,
+    };
+    Some(
+        Claim::failure(failure)
+            .evidence(format!("An NVIDIA GPU (device {}) is at PCI {}", gpu.device_id, gpu.address))
+            .fixes(install),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(linux().without_libcuda());
+    }
+
+    #[test]
+    fn wsl_and_containers_get_their_driver_elsewhere() {
+        assert_silent(&CAUSE, &wsl().without_libcuda());
+        assert_silent(&CAUSE, &linux().without_libcuda().with(|it| it.facts.platform.container = true));
+    }
+
+    #[test]
+    fn installing_it_silences_it() {
+        assert_silent(&CAUSE, &linux());
+    }
+}

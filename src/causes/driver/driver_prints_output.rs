@@ -1,0 +1,34 @@
+use crate::causes::{Cause, Claim, Machine};
+
+pub static CAUSE: Cause = Cause {
+    id: "driver-prints-output",
+    title: "The driver prints text of its own",
+    explanation: "A working driver is silent. Its text lands in the output of every CUDA program, where it can \
+        spoil JSON and other data. A debugging variable or a preloaded library is the usual source.",
+    not_this: "The text alone does not mean that CUDA fails.",
+    fix: "Look for a debugging variable or an LD_PRELOAD entry that explains the text.",
+    avoid: &[],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let mut lines = machine.readings.driver_output.iter().map(|line| format!("During {}: {}", line.call, line.text));
+    Some(Claim::info(lines.next()?).evidence_from(lines))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        let line = crate::gpu::DriverOutput { call: "cuInit".into(), text: "hook v2 attached".into() };
+        assert_fires!(linux().with(|it| it.readings.driver_output = vec![line]));
+    }
+
+    #[test]
+    fn a_silent_driver_gets_no_note() {
+        assert_silent(&CAUSE, &linux());
+    }
+}

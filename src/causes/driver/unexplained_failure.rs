@@ -1,0 +1,46 @@
+use crate::causes::advice::{libraries, windows};
+use crate::causes::{Cause, Claim, Machine};
+use crate::gpu::Library;
+
+pub static CAUSE: Cause = Cause {
+    id: "unexplained-failure",
+    title: "A step failed, and no known cause explains it",
+    explanation: "The failure is real, but it fits nothing that cudoctor can confirm. It reports the call and the \
+        code as they are rather than guess.",
+    not_this: "This is never a guess at the cause.",
+    fix: "Restart WSL or the machine, and probe again. If it stays, search for the call and the code, and \
+        attach this report when you ask for help.",
+    avoid: &["Do not reinstall things at random: each attempt adds a second fault to the first."],
+    check: None,
+};
+
+/// Ranking makes this claim, from the failures that are left when every other cause has spoken.
+pub fn complete(machine: &Machine, claim: Claim) -> Claim {
+    let library = machine.winner(Library::Cuda).map(|winner| libraries::describe(Library::Cuda, winner));
+    Claim { cause: CAUSE.id, ..claim }
+        .evidence_from(library)
+        .evidence_from(windows::describe_driver(machine))
+        .fixes(machine.wsl().map(|_| windows::restart_wsl()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    use crate::causes::unexplained;
+
+    #[test]
+    fn names_the_call_and_a_code_that_no_header_knows() {
+        let claim = unexplained(&linux().failing_at_init(4242), &[]).unwrap();
+        assert_eq!(
+            (claim.cause, claim.evidence[0].as_str()),
+            (CAUSE.id, "cuInit returned 4242 (not a documented code)")
+        );
+    }
+
+    #[test]
+    fn a_missing_optional_name_is_no_failure() {
+        assert!(unexplained(&wsl(), &[]).is_none());
+    }
+}

@@ -1,0 +1,37 @@
+use crate::causes::{Cause, Claim, Machine};
+use crate::report::Fault;
+
+pub static CAUSE: Cause = Cause {
+    id: "wrong-results",
+    title: "The GPU computes wrong results",
+    explanation: "Every call succeeded and the output is wrong, so programs get bad numbers without any error. An \
+        overclock, failing memory or a damaged driver can do this.",
+    not_this: "A launch that failed unchecked leaves zeros too, but cudoctor checks every call.",
+    fix: "Undo any overclock or undervolt, restart, and reinstall the driver. If it persists, suspect the \
+        card.",
+    avoid: &["Do not trust what this GPU has computed lately."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    Claim::failures(machine.failures().filter(|step| step.fault() == Some(Fault::WrongResult)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(linux().failing_with(
+            StepId::Kernel,
+            Failure::new(Fault::WrongResult, "cuLaunchKernel", "1 of 524285 results are wrong")
+        ));
+    }
+
+    #[test]
+    fn a_launch_that_failed_is_not_a_wrong_result() {
+        assert_silent(&CAUSE, &linux().failing(StepId::Kernel, "cuLaunchKernel", 209));
+    }
+}

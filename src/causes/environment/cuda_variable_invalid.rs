@@ -1,0 +1,63 @@
+use crate::causes::advice::variables::Setting;
+use crate::causes::{Cause, Claim, Machine};
+use std::collections::HashSet;
+
+pub static CAUSE: Cause = Cause {
+    id: "cuda-variable-invalid",
+    title: "A CUDA variable has a value that the driver refuses",
+    explanation: "The driver will not start when CUDA_DEVICE_ORDER is anything but FASTEST_FIRST or PCI_BUS_ID, or \
+        when CUDA_VISIBLE_DEVICES names a GPU twice. Programs report \"invalid device ordinal\".",
+    not_this: "The same code from a later call means that the program asked for a GPU that is not there.",
+    fix: "Unset or correct the variable.",
+    avoid: &[],
+    check: Some(check),
+};
+
+const INVALID_DEVICE: i32 = 101;
+const ORDER: &str = "CUDA_DEVICE_ORDER";
+const VISIBLE: &str = "CUDA_VISIBLE_DEVICES";
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let failure = machine.init_failure(INVALID_DEVICE)?;
+    let repeats = |list: &str| list.split(',').map(str::trim).collect::<HashSet<_>>().len() < list.split(',').count();
+    let bad_order = machine.variable(ORDER).is_some_and(|order| !["FASTEST_FIRST", "PCI_BUS_ID"].contains(&order));
+    let bad_list = machine.variable(VISIBLE).is_some_and(repeats);
+    let variable = if bad_order { ORDER } else { machine.variable(VISIBLE).map(|_| VISIBLE)? };
+    let setting = Setting::whole(machine, variable);
+    Some(
+        Claim::failure(failure)
+            .possible_if(!bad_order && !bad_list)
+            .evidence_from(setting.evidence())
+            .fixes(setting.removal()),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn refusing(name: &str, value: &str) -> Machine {
+        linux().with_variable(name, value).failing_at_init(101)
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(refusing(ORDER, "pci"));
+    }
+
+    #[test]
+    fn a_repeated_gpu_is_certain() {
+        assert!(!claim(&CAUSE, &refusing(VISIBLE, "0,0")).possible);
+    }
+
+    #[test]
+    fn a_valid_order_is_not_the_cause() {
+        assert_silent(&CAUSE, &refusing(ORDER, "PCI_BUS_ID"));
+    }
+
+    #[test]
+    fn unsetting_it_silences_it() {
+        assert_silent(&CAUSE, &refusing(ORDER, "pci").without_variable(ORDER));
+    }
+}

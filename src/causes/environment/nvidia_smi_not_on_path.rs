@@ -1,0 +1,55 @@
+use crate::causes::advice::{variables, windows};
+use crate::causes::{Cause, Claim, Machine};
+use crate::facts::wsl;
+
+pub static CAUSE: Cause = Cause {
+    id: "nvidia-smi-not-on-path",
+    title: "nvidia-smi is not on PATH here, though CUDA does not need it",
+    explanation: "WSL adds /usr/lib/wsl/lib to PATH only for the shells that it starts itself. Under sudo, ssh, \
+        cron or systemd the command is \"not found\".",
+    not_this: "This is no CUDA fault: programs load the driver without the tool.",
+    fix: "Run /usr/lib/wsl/lib/nvidia-smi by its full path, or add that folder to PATH.",
+    avoid: &["Ignore the shell's hint to install nvidia-utils: that is a Linux driver, and breaks CUDA in WSL."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    if machine.toolkits()?.nvidia_smi_on_path.is_some() || !machine.wsl()?.lends("nvidia-smi") {
+        return None;
+    }
+    let key = "gpu.appendLibPath";
+    let switch =
+        machine.wsl_conf().and_then(|it| Some(windows::describe_setting(it, key, it.flag_set_to(key, false)?)));
+    let now = variables::prepend("Add WSL's folder to PATH in this shell.", "PATH", wsl::LIB)
+        .proved_by(&["nvidia-smi", "-L"]);
+    Some(
+        Claim::info(format!("{}/nvidia-smi exists, and PATH lacks its folder", wsl::LIB))
+            .evidence_from(switch)
+            .fix(now),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn off_path(machine: Machine) -> Machine {
+        machine.with_tools(|it| it.nvidia_smi_on_path = None)
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(off_path(wsl().with_wsl_conf("[gpu]\nappendLibPath=false")));
+    }
+
+    #[test]
+    fn a_tool_that_is_not_there_is_not_off_the_path() {
+        assert_silent(&CAUSE, &off_path(wsl().lending(&["libdxcore.so"])));
+    }
+
+    #[test]
+    fn the_path_silences_it() {
+        assert_silent(&CAUSE, &wsl().with_wsl_conf("[gpu]\nappendLibPath=false"));
+    }
+}

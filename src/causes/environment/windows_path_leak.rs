@@ -1,0 +1,72 @@
+use crate::causes::advice::variables;
+use crate::causes::remedy::sh;
+use crate::causes::{Cause, Claim, Machine, Remedy};
+
+pub static CAUSE: Cause = Cause {
+    id: "windows-path-leak",
+    title: "A Windows folder on PATH gets in the way of nvcc",
+    explanation: "WSL adds Windows' PATH to Linux's. With no Linux nvcc ahead of them, a search for nvcc runs into \
+        a Windows folder that it may not read, or a file that it cannot run, and tools report \
+        \"Permission denied: 'nvcc'\" instead of \"not found\".",
+    not_this: "Windows folders on PATH are the default, and so is an nvcc.exe among them.",
+    fix: "Put the Linux toolkit's bin folder first on PATH, or drop the Windows entry.",
+    avoid: &["chmod and sudo do not help, and apt install nvidia-cuda-toolkit brings a Linux driver that \
+        breaks CUDA in WSL."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let toolkits = machine.toolkits()?;
+    let obstacle = toolkits.path_obstacles.iter().max_by_key(|obstacle| obstacle.holds_nvcc)?;
+    let entry = &obstacle.entry;
+    let claim = match obstacle.holds_nvcc {
+        true => Claim::warning(format!("The first nvcc on PATH is in the Windows folder {entry}")),
+        false => Claim::info(format!("No nvcc is on PATH, and the Windows folder {entry} on it cannot be searched")),
+    };
+    Some(match toolkits.newest().map(|toolkit| format!("{}/bin", toolkit.root)) {
+        Some(folder) => claim
+            .fix(
+                variables::prepend("Put the Linux toolkit first in this shell.", "PATH", &folder)
+                    .proved_by(&["nvcc", "--version"]),
+            )
+            .fix(variables::prepend_for_good(machine, "PATH", &folder)),
+        None => claim.fix(
+            Remedy::new("Drop the entry in this shell. To compile, you also need the Linux toolkit.")
+                .bash(format!("export PATH=\"$(tr : '\\n' <<< \"$PATH\" | grep -vxF {} | paste -sd :)\"", sh(entry))),
+        ),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    use crate::facts::toolkits::Obstacle;
+
+    fn obstructed(holds_nvcc: bool) -> Machine {
+        wsl().with_tools(|it| {
+            it.path_obstacles = vec![Obstacle { entry: "/mnt/c/Program Files/CUDA/bin".into(), holds_nvcc }]
+        })
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(obstructed(true).with_toolkit("12.4"));
+    }
+
+    #[test]
+    fn an_unreadable_folder_is_a_note() {
+        assert_fires!(obstructed(false));
+    }
+
+    #[test]
+    fn ordinary_windows_folders_are_fine() {
+        assert_silent(&CAUSE, &wsl().with_variable("PATH", "/usr/bin:/mnt/c/Windows/System32"));
+    }
+
+    #[test]
+    fn a_linux_nvcc_first_silences_it() {
+        assert_silent(&CAUSE, &obstructed(true).with_tools(|it| it.path_obstacles.clear()));
+    }
+}

@@ -1,0 +1,35 @@
+use crate::causes::{Cause, Claim, Machine};
+use crate::report::Step;
+
+pub static CAUSE: Cause = Cause {
+    id: "cuda-ipc-fails",
+    title: "Processes cannot share GPU memory here",
+    explanation: "Sending a CUDA tensor to another process goes through CUDA IPC, which some WSL and Windows \
+        set-ups refuse. Programs fail with \"invalid resource handle\" or \"operation not supported\".",
+    not_this: "WSL as such does not rule it out, which is why cudoctor probe --deep tries it.",
+    fix: "Pass tensors between processes on the CPU.",
+    avoid: &["Docker's --ipc=host and --shm-size concern another kind of IPC, and have no effect."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let is_refused =
+        |step: &&Step| step.failure.as_ref().is_some_and(|it| it.code.is_some() && it.call.starts_with("cuIpc"));
+    Claim::failures(machine.failures().filter(is_refused)).map(Claim::only_info)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(wsl().failing(StepId::Ipc, "cuIpcOpenMemHandle", 400));
+    }
+
+    #[test]
+    fn another_failure_in_that_probe_is_not_this() {
+        assert_silent(&CAUSE, &wsl().failing(StepId::Ipc, "cuMemAlloc", 2));
+    }
+}

@@ -1,0 +1,61 @@
+use crate::causes::advice::variables;
+use crate::causes::{Cause, Claim, Machine};
+use crate::report::codes;
+
+pub static CAUSE: Cause = Cause {
+    id: "multi-gpu-cuinit-out-of-memory",
+    title: "CUDA cannot start with this many GPUs in WSL",
+    explanation: "With four or more GPUs the driver in WSL can fail with \"out of memory\" while it counts them, \
+        before anything has been allocated.",
+    not_this: "A limit set by ulimit -v gives the same code, and so does a full GPU once the driver has \
+        started.",
+    fix: "Show three GPUs or fewer with CUDA_VISIBLE_DEVICES.",
+    avoid: &["More memory for WSL and smaller batches have no effect."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let failure = machine.init_failure(codes::OUT_OF_MEMORY).filter(|_| machine.on_wsl2())?;
+    let count = machine.gpu_count();
+    let visible = machine.variable("CUDA_VISIBLE_DEVICES").map_or(count, |list| list.split(',').count());
+    // When nothing could count the GPUs, the trial with one of them still can tell.
+    let subsets: &[&str] = match visible {
+        4.. => &["0,1,2", "0"],
+        1 => return None,
+        _ => &["0"],
+    };
+    let show = |subset: &&str| {
+        variables::set(format!("Show only GPU {subset} in this shell."), "CUDA_VISIBLE_DEVICES", subset)
+    };
+    Some(
+        Claim::failure(failure)
+            .possible_if(true)
+            .evidence_from((count > 0).then(|| format!("This machine has {count} GPUs")))
+            .fixes(subsets.iter().map(show)),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn broken() -> Machine {
+        wsl().with(|it| it.facts.gpus = vec![it.facts.gpus[0].clone(); 4]).failing_at_init(2)
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(broken());
+    }
+
+    #[test]
+    fn one_gpu_is_not_too_many() {
+        assert_silent(&CAUSE, &wsl().failing_at_init(2));
+    }
+
+    #[test]
+    fn showing_one_silences_it() {
+        assert_silent(&CAUSE, &broken().with_variable("CUDA_VISIBLE_DEVICES", "0"));
+    }
+}

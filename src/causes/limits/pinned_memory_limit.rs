@@ -1,0 +1,46 @@
+use crate::causes::{Cause, Claim, Machine};
+use crate::report::{StepId, codes};
+
+pub static CAUSE: Cause = Cause {
+    id: "pinned-memory-limit",
+    title: "Windows limits how much memory WSL may pin",
+    explanation: "Pinned host memory is capped under Windows, on some machines at under a gigabyte. Past the cap \
+        programs report \"out of memory\" while both the GPU and the RAM have room.",
+    not_this: "A GPU whose own memory is full gives the same message.",
+    fix: "Pin less: pin_memory=False in a PyTorch DataLoader, or GGML_CUDA_NO_PINNED=1 for llama.cpp.",
+    avoid: &["An unlimited memlock or a privileged container has no effect: the cap is on the Windows side."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    if !machine.on_wsl2() {
+        return None;
+    }
+    let refused =
+        machine.failures().filter(|step| step.id == StepId::Pinned && step.code() == Some(codes::OUT_OF_MEMORY));
+    Claim::failures(refused).or_else(|| {
+        let ceiling = machine.benchmarks.iter().find(|it| it.name == "pinned-ceiling" && it.limit_found)?;
+        Some(Claim::info(format!("The driver pinned {} and refused more, with RAM to spare", ceiling.figure())))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(wsl().measuring("pinned-ceiling", 0.5, |it| it.limit_found = true));
+    }
+
+    #[test]
+    fn a_refusal_of_two_mebibytes_is_an_error() {
+        assert_eq!(claim(&CAUSE, &wsl().failing(StepId::Pinned, "cuMemHostAlloc", 2)).severity, Severity::Error);
+    }
+
+    #[test]
+    fn reaching_our_own_cap_is_no_limit() {
+        assert_silent(&CAUSE, &wsl().measuring("pinned-ceiling", 4.0, |_| ()));
+    }
+}

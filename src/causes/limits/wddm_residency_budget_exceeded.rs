@@ -1,0 +1,34 @@
+use crate::causes::{Cause, Claim, Machine};
+
+pub static CAUSE: Cause = Cause {
+    id: "wddm-residency-budget-exceeded",
+    title: "Windows refused to keep a program's memory on the GPU",
+    explanation: "Windows gives each process a budget of GPU memory, below what nvidia-smi shows as free. A \
+        program that goes over it fails with \"device not ready\" or \"out of memory\".",
+    not_this: "The dxgkio_query_adapter_info failures that the kernel logs at every start mean nothing.",
+    fix: "Let the program take less of the GPU, for example with a lower memory fraction, and close \
+        Windows programs that use it.",
+    avoid: &["Do not size the program by nvidia-smi's figure for free memory."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let line = machine.readings.kernel.as_ref()?.last_logged("dxgkio_make_resident: Ioctl failed: -12")?;
+    Some(Claim::info(format!("Since WSL started, the kernel logged: {line}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(wsl().logging("[ 88.1] misc dxg: dxgk: dxgkio_make_resident: Ioctl failed: -12"));
+    }
+
+    #[test]
+    fn the_noise_at_every_start_is_not_this() {
+        assert_silent(&CAUSE, &wsl().logging("misc dxg: dxgk: dxgkio_query_adapter_info: Ioctl failed: -22"));
+    }
+}

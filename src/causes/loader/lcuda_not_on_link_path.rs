@@ -1,0 +1,55 @@
+use crate::causes::advice::variables;
+use crate::causes::{Cause, Claim, Machine};
+use crate::facts::wsl;
+use crate::report::StepId;
+
+pub static CAUSE: Cause = Cause {
+    id: "lcuda-not-on-link-path",
+    title: "The linker cannot find -lcuda",
+    explanation: "Linking needs a file named libcuda.so in a folder that the linker searches, and the loader's \
+        paths do not count. Triton, FlashInfer and other tools that compile at run time meet this.",
+    not_this: "This is how WSL comes, and it matters only when something links against the driver.",
+    fix: "Add the folder that holds libcuda.so to LIBRARY_PATH: /usr/lib/wsl/lib on WSL, and otherwise the \
+        toolkit's stubs folder.",
+    avoid: &["LD_LIBRARY_PATH has no effect on -l, and stubs on it break CUDA. A link to the driver's \
+        versioned file breaks at the next update."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let toolkits = machine.toolkits().filter(|_| machine.passed(StepId::Init))?;
+    toolkits.libcuda_for_linking.as_ref().filter(|file| file.is_absent())?;
+    let stubs = || toolkits.newest().map(|toolkit| format!("{}/lib64/stubs", toolkit.root));
+    let folder = machine.wsl_lends_libcuda().then(|| wsl::LIB.to_owned()).or_else(stubs);
+    let fixes = folder.into_iter().flat_map(|folder| {
+        let link = ["gcc", "-shared", "-x", "c", "/dev/null", "-lcuda", "-o", "/dev/null"];
+        let now = variables::prepend("Add the folder to the linker's path in this shell.", "LIBRARY_PATH", &folder);
+        [now.proved_by(&link), variables::prepend_for_good(machine, "LIBRARY_PATH", &folder)]
+    });
+    Some(Claim::routine("gcc finds no libcuda.so in its own folders or on LIBRARY_PATH").fixes(fixes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn linking(file: Option<Fact<String>>) -> Machine {
+        wsl().with_tools(|it| it.libcuda_for_linking = file)
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(linking(Some(Fact::Absent)));
+    }
+
+    #[test]
+    fn without_a_compiler_nothing_links() {
+        assert_silent(&CAUSE, &linking(None));
+    }
+
+    #[test]
+    fn the_library_path_silences_it() {
+        assert_silent(&CAUSE, &linking(Some(text("/usr/lib/wsl/lib/libcuda.so"))));
+    }
+}

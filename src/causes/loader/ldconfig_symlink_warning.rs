@@ -1,0 +1,38 @@
+use crate::causes::{Cause, Claim, Machine};
+use crate::facts::wsl;
+use crate::report::StepId;
+
+pub static CAUSE: Cause = Cause {
+    id: "ldconfig-symlink-warning",
+    title: "ldconfig says that libcuda.so.1 is not a symbolic link, which is harmless",
+    explanation: "Windows provides the library's names as hard links, and ldconfig remarks on that whenever a \
+        package is installed. CUDA is not affected.",
+    not_this: "The same words about /usr/lib/x86_64-linux-gnu, beside \"is empty\", come from \
+        image-contains-driver-libs.",
+    fix: "Nothing needs doing.",
+    avoid: &["Do not delete or relink files in System32\\lxss\\lib, and do not set ldconfig=false in wsl.conf: \
+        both can break CUDA."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    (machine.wsl()?.libcuda_is_plain_file && machine.passed(StepId::Init))
+        .then(|| Claim::routine(format!("{}/libcuda.so.1 is a plain file, and the driver starts", wsl::LIB)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(wsl());
+    }
+
+    #[test]
+    fn a_real_link_or_a_container_gets_no_note() {
+        assert_silent(&CAUSE, &wsl().with(|it| it.facts.wsl.as_mut().unwrap().libcuda_is_plain_file = false));
+        assert_silent(&CAUSE, &container_on_wsl());
+    }
+}

@@ -1,0 +1,18 @@
+//! Which library a program gets when it asks for one by name.
+
+mod lcuda_not_on_link_path;
+mod ldconfig_symlink_warning;
+mod stray_libcuda_shadows_wsl;
+mod stub_libcuda_loaded;
+mod unversioned_libcuda_not_found;
+mod wsl_libs_not_on_loader_path;
+
+super::family! {
+    "loader", "Libraries and the loader":
+    stub_libcuda_loaded,
+    stray_libcuda_shadows_wsl,
+    wsl_libs_not_on_loader_path,
+    unversioned_libcuda_not_found,
+    lcuda_not_on_link_path,
+    ldconfig_symlink_warning,
+}

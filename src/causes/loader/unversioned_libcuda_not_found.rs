@@ -1,0 +1,75 @@
+use crate::causes::advice::variables;
+use crate::causes::{Cause, Claim, Machine, normal};
+use crate::facts::wsl;
+use crate::gpu::Library;
+use crate::report::{Fault, StepId};
+
+pub static CAUSE: Cause = Cause {
+    id: "unversioned-libcuda-not-found",
+    title: "Programs that ask for libcuda.so, without the .1, cannot find it",
+    explanation: "WSL has the file, but only its name libcuda.so.1 gets into the loader's cache. Programs built \
+        with nvcc use that name and run. The HPC SDK's runtime, cuDNN 8 and a few others ask for \
+        libcuda.so, and then see no GPU: nvaccelinfo finds no device, and nvc++ -stdpar programs fail \
+        with \"invalid device ordinal\".",
+    not_this: "This is how WSL comes, and most programs never notice.",
+    fix: "Add /usr/lib/wsl/lib to LD_LIBRARY_PATH.",
+    avoid: &["Do not install a Linux driver, copy libcuda or add the stubs folder to get the file. \
+        Reinstalling cuDNN does not help either."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let step = machine.step(StepId::LibraryUnversioned).filter(|step| step.fault() == Some(Fault::NotFound))?;
+    if !machine.passed(StepId::Library) || !machine.wsl()?.lends(Library::CudaUnversioned.name()) {
+        return None;
+    }
+    let claim = Claim::failure(step).evidence(format!("{}/libcuda.so exists, and libcuda.so.1 loads", wsl::LIB));
+    let claim = match machine.toolkits().and_then(|toolkits| toolkits.hpc_sdks.first()) {
+        Some(sdk) => claim
+            .evidence(format!("The HPC SDK in {} needs that name", sdk.root))
+            .evidence_from(normal::versions(machine).map(|note| format!("{}. {}", note.subject, note.reason))),
+        None => Claim { routine: true, ..claim.only_info() },
+    };
+    Some(
+        claim
+            .fix(variables::prepend(
+                "Add WSL's folder to the loader's path in this shell.",
+                "LD_LIBRARY_PATH",
+                wsl::LIB,
+            ))
+            .fix(variables::prepend_for_good(machine, "LD_LIBRARY_PATH", wsl::LIB)),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    use crate::facts::toolkits::HpcSdk;
+
+    fn with_hpc_sdk() -> Machine {
+        let sdk = HpcSdk { root: "/opt/nvidia/hpc_sdk/Linux_x86_64/22.9".into(), cuda_versions: vec!["11.7".into()] };
+        wsl().with(|it| it.facts.driver.cuda_version = text("11.8")).with_tools(|it| it.hpc_sdks = vec![sdk])
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(with_hpc_sdk());
+    }
+
+    #[test]
+    fn without_a_known_user_of_the_name_it_is_routine() {
+        assert!(claim(&CAUSE, &wsl()).routine);
+    }
+
+    #[test]
+    fn it_is_silent_when_no_libcuda_loads_at_all() {
+        assert_silent(&CAUSE, &with_hpc_sdk().without_libcuda());
+    }
+
+    #[test]
+    fn the_library_path_silences_it() {
+        assert_silent(&CAUSE, &with_hpc_sdk().working());
+    }
+}

@@ -1,0 +1,134 @@
+use crate::facts::loader::Candidate;
+use crate::facts::platform::{Kind, Platform};
+use crate::facts::toolkits::Toolkits;
+use crate::facts::windows::Windows;
+use crate::facts::wsl::Wsl;
+use crate::facts::wsl::config::Config;
+use crate::facts::{Facts, Readings};
+use crate::gpu::{Gpu, Library, Telemetry};
+use crate::report::{Benchmark, Fault, Status, Step, StepId};
+
+/// All that a rule may look at.
+#[derive(Clone, Default)]
+pub struct Machine {
+    pub facts: Facts,
+    pub readings: Readings,
+    /// The steps that the workers reached, as they reported them.
+    pub steps: Vec<Step>,
+    pub benchmarks: Vec<Benchmark>,
+}
+
+impl Machine {
+    /// Failed steps, lowest first. A name that only some programs ask for may be missing without fault.
+    pub fn failures(&self) -> impl Iterator<Item = &Step> {
+        let is_failure = |step: &&Step| {
+            step.status == Status::Failed && (step.id.is_essential() || step.fault() != Some(Fault::NotFound))
+        };
+        let mut failures: Vec<_> = self.steps.iter().filter(is_failure).collect();
+        failures.sort_by_key(|step| step.id);
+        failures.into_iter()
+    }
+
+    pub fn failure_at(&self, id: StepId) -> Option<&Step> {
+        self.failures().find(|step| step.id == id)
+    }
+
+    /// The lowest failure that stops ordinary programs.
+    pub fn first_failure(&self) -> Option<&Step> {
+        self.failures().next().filter(|step| step.id.is_essential())
+    }
+
+    /// The failure, if the driver did not even start.
+    pub fn start_failure(&self) -> Option<&Step> {
+        self.first_failure().filter(|step| step.id <= StepId::Init)
+    }
+
+    pub fn init_failure(&self, code: i32) -> Option<&Step> {
+        self.failure_at(StepId::Init).filter(|step| step.code() == Some(code))
+    }
+
+    /// The failure, if the loader finds no `libcuda.so.1` at all.
+    pub fn library_missing(&self) -> Option<&Step> {
+        self.failure_at(StepId::Library).filter(|step| step.fault() == Some(Fault::NotFound))
+    }
+
+    /// The failure of the step that goes through this name.
+    pub fn failure_through(&self, library: Library) -> Option<&Step> {
+        match library {
+            Library::Cuda => self.start_failure(),
+            Library::CudaUnversioned => self.failure_at(StepId::LibraryUnversioned),
+            Library::Nvml => self.failure_at(StepId::Nvml),
+        }
+    }
+
+    pub fn step(&self, id: StepId) -> Option<&Step> {
+        self.steps.iter().find(|step| step.id == id)
+    }
+
+    /// On any GPU.
+    pub fn passed(&self, id: StepId) -> bool {
+        self.steps.iter().any(|step| step.id == id && step.passed())
+    }
+
+    /// A kernel was verified, and nothing that ordinary programs need has failed.
+    pub fn works(&self) -> bool {
+        self.passed(StepId::Kernel) && self.first_failure().is_none()
+    }
+
+    pub fn platform(&self) -> &Platform {
+        &self.facts.platform
+    }
+
+    /// In a WSL2 distro or in a container on one.
+    pub fn on_wsl2(&self) -> bool {
+        self.platform().kind == Kind::Wsl2
+    }
+
+    /// Only in a WSL2 distro itself.
+    pub fn wsl(&self) -> Option<&Wsl> {
+        self.facts.wsl.as_ref().filter(|_| self.platform().is_wsl2_distro())
+    }
+
+    /// Only in a WSL2 distro itself.
+    pub fn windows(&self) -> Option<&Windows> {
+        self.facts.windows.as_ref().filter(|_| self.platform().is_wsl2_distro())
+    }
+
+    pub fn wsl_lends_libcuda(&self) -> bool {
+        self.wsl().is_some_and(|wsl| wsl.lends(Library::Cuda.name()))
+    }
+
+    pub fn wsl_conf(&self) -> Option<&Config> {
+        self.wsl()?.wsl_conf.get()
+    }
+
+    pub fn wslconfig(&self) -> Option<&Config> {
+        self.windows()?.wslconfig.get()
+    }
+
+    pub fn toolkits(&self) -> Option<&Toolkits> {
+        self.facts.toolkits.as_ref()
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.facts.environment.get(name)
+    }
+
+    pub fn winner(&self, library: Library) -> Option<&Candidate> {
+        self.facts.loader.as_ref()?.winner(library)
+    }
+
+    pub fn gpu(&self, index: Option<u32>) -> Option<&Gpu> {
+        self.facts.gpus.iter().find(|gpu| gpu.index.is_some() && gpu.index == index)
+    }
+
+    pub fn telemetry(&self, index: Option<u32>) -> Option<&Telemetry> {
+        let gpu = self.gpu(index)?;
+        self.readings.gpus.iter().find(|telemetry| gpu.has_uuid(&telemetry.uuid))
+    }
+
+    /// How many GPUs there are, whatever CUDA is allowed to see. Zero when nothing could count them.
+    pub fn gpu_count(&self) -> usize {
+        self.facts.gpus.len().max(self.windows().map_or(0, |windows| windows.gpus().len()))
+    }
+}

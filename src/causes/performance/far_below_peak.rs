@@ -1,0 +1,40 @@
+use crate::causes::{Cause, Claim, Machine};
+
+pub static CAUSE: Cause = Cause {
+    id: "far-below-peak",
+    title: "The GPU runs far below its own peak",
+    explanation: "A measure reached much less of the ceiling computed from this GPU's clocks and units than any \
+        healthy card does. Locked clocks, a low power limit, a laptop on battery or a share of a divided \
+        GPU are the usual reasons.",
+    not_this: "No real kernel reaches the peak: healthy memory gives 80 to 95% of it, and portable tensor code \
+        much less on data-centre cards.",
+    fix: "Plug the laptop in, choose a performance power plan, and look at the clocks and the power limit \
+        in nvidia-smi -q.",
+    avoid: &[],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    super::for_each_figure(machine, Claim::warning, |measure, benchmark| {
+        (benchmark.share_of_peak()? < measure.floor).then(|| {
+            format!("is {}; a healthy card gives at least {:.0}%", benchmark.peak_text(), measure.floor * 100.0)
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(linux().measuring("copy", 120.0, |it| it.peak = Some(504.0)));
+    }
+
+    #[test]
+    fn a_usual_share_or_an_unknown_peak_is_fine() {
+        assert_silent(&CAUSE, &linux().measuring("copy", 420.0, |it| it.peak = Some(504.0)));
+        assert_silent(&CAUSE, &linux().measuring("copy", 1.0, |_| ()));
+    }
+}

@@ -1,0 +1,34 @@
+use crate::causes::{Cause, Claim, Machine};
+
+pub static CAUSE: Cause = Cause {
+    id: "figure-above-peak",
+    title: "A figure is above the computed peak, which is cudoctor's mistake",
+    explanation: "Hardware cannot beat its ceiling, so either the measure or the computed peak is wrong for this \
+        GPU. The machine is not at fault.",
+    not_this: "A few percent can come from a clock that rose between two samples.",
+    fix: "Nothing needs doing here. Please report it to cudoctor's maintainers, with this run.",
+    avoid: &[],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    super::for_each_figure(machine, Claim::info, |_, benchmark| {
+        (benchmark.share_of_peak()? > 1.03).then(|| format!("is {}", benchmark.peak_text()))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(linux().measuring("read", 900.0, |it| it.peak = Some(504.0)));
+    }
+
+    #[test]
+    fn a_figure_at_the_peak_is_fine() {
+        assert_silent(&CAUSE, &linux().measuring("fp32", 29.3, |it| it.peak = Some(29.1)));
+    }
+}

@@ -1,0 +1,86 @@
+use crate::causes::{Cause, Claim, Machine};
+use crate::gpu::bench::Load;
+use crate::gpu::bench::pcie_bandwidth;
+use crate::report::units;
+
+pub static CAUSE: Cause = Cause {
+    id: "pcie-link-degraded",
+    title: "The PCIe link is slower or narrower than the card allows",
+    explanation: "While copying at full speed, the link stayed below what the card and the slot report as \
+        possible. A riser, a slot that shares its lanes, a badly seated card or a power-saving setting \
+        can do this. It slows copies to and from the GPU, and nothing else.",
+    not_this: "An idle link drops to generation 1 to save power. Many cards and laptops are wired with 8 or 4 \
+        lanes though they report 16.",
+    fix: "Reseat the card in the slot nearest the processor, remove any riser, and check the firmware's \
+        PCIe setting.",
+    avoid: &[],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let describe = |load: &Load, is_short: fn(Link, Link) -> bool| {
+        let board = machine.gpu(Some(load.device))?.board.as_ref()?;
+        let best = Link { generation: board.max_pcie_generation.value()?, lanes: board.max_pcie_width.value()? };
+        let seen = Link { generation: load.pcie_generation?, lanes: load.pcie_width? };
+        // A copy that is faster than the link shows that NVML's reading was stale.
+        let ceiling = pcie_bandwidth(seen.generation, seen.lanes)?;
+        let copies = machine.benchmarks.iter().filter(|it| it.device == load.device && it.name.ends_with("-pinned"));
+        let fastest = copies.filter_map(|it| it.value).reduce(f64::max).filter(|&fastest| fastest <= ceiling)?;
+        is_short(seen, best).then(|| {
+            format!(
+                "GPU {} copied at {} GB/s over {seen}, and reports {best} as possible",
+                load.device,
+                units::significant(fastest)
+            )
+        })
+    };
+    let is_laptop = machine.platform().has_battery;
+    let is_fault = |seen: Link, best: Link| seen.generation < best.generation || seen.lanes * 4 <= best.lanes;
+    super::for_each_gpu(machine, Claim::warning, |load| describe(load, is_fault).filter(|_| !is_laptop))
+        .or_else(|| super::for_each_gpu(machine, Claim::info, |load| describe(load, |seen, best| seen != best)))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Link {
+    generation: u32,
+    lanes: u32,
+}
+
+impl std::fmt::Display for Link {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "generation {} × {} lanes", self.generation, self.lanes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn copying(speed: f64, generation: u32, lanes: u32) -> Machine {
+        linux()
+            .measuring("h2d-pinned", speed, |_| ())
+            .under_load(|it| (it.pcie_generation, it.pcie_width) = (Some(generation), Some(lanes)))
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(copying(3.1, 1, 16));
+    }
+
+    #[test]
+    fn half_the_lanes_may_be_by_design() {
+        assert_eq!(claim(&CAUSE, &copying(13.0, 4, 8)).severity, Severity::Info);
+    }
+
+    #[test]
+    fn an_idle_or_stale_reading_of_generation_one_is_normal() {
+        assert_silent(&CAUSE, &linux().with(|it| it.readings.gpus[0].pcie_generation = Fact::present(1)));
+        assert_silent(&CAUSE, &copying(25.0, 1, 16));
+    }
+
+    #[test]
+    fn the_full_link_silences_it() {
+        assert_silent(&CAUSE, &copying(25.0, 4, 16));
+    }
+}

@@ -1,0 +1,64 @@
+use crate::causes::{Cause, Claim, Machine, Remedy};
+use crate::facts::windows::DEBUGGER_KEY;
+use crate::report::Fact;
+
+pub static CAUSE: Cause = Cause {
+    id: "debugger-interface-disabled",
+    title: "Windows' GPU debugger interface is off, so cuda-gdb and compute-sanitizer cannot work",
+    explanation: "Both tools need a registry value that only the Windows toolkit's installer creates. Without it \
+        cuda-gdb fails or sticks at the first kernel launch, and compute-sanitizer lets the program run \
+        unchecked, so its clean report means nothing.",
+    not_this: "The value is absent by default, and only debugging needs it.",
+    fix: "As administrator, create the DWORD EnableInterface with the value 1 under HKLM\\SOFTWARE\\NVIDIA \
+        Corporation\\GPUDebugger.",
+    avoid: &["Neither sudo nor a container helps: the switch is on the Windows side. You do not need the \
+        Windows toolkit either."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let evidence = match machine.windows().filter(|_| machine.wsl_lends_libcuda())?.debugger_interface {
+        Fact::Absent => format!("{DEBUGGER_KEY} has no DWORD named EnableInterface"),
+        Fact::Present { value } if value != 1 => format!("EnableInterface under {DEBUGGER_KEY} is {value}"),
+        _ => return None,
+    };
+    let claim = match machine.toolkits().map(|toolkits| toolkits.debuggers.join(", ")).filter(|tools| !tools.is_empty())
+    {
+        Some(tools) => Claim::info(evidence).evidence(format!("Installed here: {tools}")),
+        None => Claim::routine(evidence),
+    };
+    let create = format!("reg.exe add \"{DEBUGGER_KEY}\" /v EnableInterface /t REG_DWORD /d 1 /f");
+    Some(claim.fix(Remedy::new("Create the key and its value. Only debugging needs this.").administrator(create)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn with_value(value: Fact<u32>) -> Machine {
+        wsl()
+            .with_tools(|it| it.debuggers = vec!["/usr/local/cuda/bin/cuda-gdb".into()])
+            .on_windows(|it| it.debugger_interface = value)
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(with_value(Fact::Absent));
+    }
+
+    #[test]
+    fn without_a_debugger_it_is_routine() {
+        assert!(claim(&CAUSE, &wsl()).routine);
+    }
+
+    #[test]
+    fn an_unreadable_registry_is_not_an_absent_key() {
+        assert_silent(&CAUSE, &with_value(Fact::unreadable("interop is off")));
+    }
+
+    #[test]
+    fn the_key_silences_it() {
+        assert_silent(&CAUSE, &with_value(Fact::present(1)));
+    }
+}

@@ -1,0 +1,62 @@
+use crate::causes::{Cause, Claim, Machine, Remedy};
+use crate::report::{Need, StepId};
+
+pub static CAUSE: Cause = Cause {
+    id: "gpu-in-tcc-mode",
+    title: "A GPU is in TCC mode, which WSL cannot use",
+    explanation: "WSL reaches a GPU through Windows' display driver model, WDDM. Data-centre and some workstation \
+        cards start in TCC mode instead, and one such card can stop the others from working in WSL too.",
+    not_this: "TCC is the right mode for native Windows work. The words \"TCC/WDDM\" in nvidia-smi's header say \
+        nothing about the mode.",
+    fix: "Switch the card to WDDM with nvidia-smi -dm 0 and restart Windows. Tesla cards may need a GRID \
+        driver for that, and the H100 PCIe cannot do it.",
+    avoid: &["Do not force a Quadro driver's INF file onto the card."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let gpus = machine.windows()?.gpus().iter().enumerate();
+    let in_tcc: Vec<_> = gpus.filter(|(_, gpu)| gpu.driver_model.as_deref() == Some("TCC")).collect();
+    let mut evidence =
+        in_tcc.iter().map(|(index, gpu)| format!("On Windows, GPU {index} ({}) is in TCC mode", gpu.name));
+    let claim = match machine.start_failure() {
+        Some(_) => Claim::beneath(machine, StepId::WindowsDriver, evidence.next()?),
+        None => Claim::info(evidence.next()?),
+    };
+    let switch = Remedy::new("Switch to WDDM, then restart Windows. Tesla cards may need a GRID driver for it.");
+    let switch =
+        in_tcc.iter().fold(switch, |fix, (index, _)| fix.administrator(format!("nvidia-smi.exe -i {index} -dm 0")));
+    Some(
+        claim
+            .evidence_from(evidence)
+            .fix(switch.needs(Need::Reboot).side_effect("Windows programs that rely on TCC lose it.")),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    use crate::facts::windows::{Smi, WindowsGpu};
+
+    fn in_mode(model: &str) -> Machine {
+        let gpu = WindowsGpu { name: "NVIDIA L40S".into(), driver_model: Some(model.into()), driver_version: None };
+        wsl().on_windows(|it| it.nvidia_smi = Fact::present(Smi { gpus: vec![gpu], error: None }))
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(in_mode("TCC").failing_at_init(100));
+    }
+
+    #[test]
+    fn a_card_kept_for_windows_work_is_only_a_note() {
+        assert_eq!(claim(&CAUSE, &in_mode("TCC")).severity, Severity::Info);
+    }
+
+    #[test]
+    fn wddm_silences_it() {
+        assert_silent(&CAUSE, &in_mode("WDDM").failing_at_init(100));
+    }
+}

@@ -1,0 +1,57 @@
+use crate::causes::{Cause, Claim, Machine, Remedy};
+use crate::report::{Need, StepId};
+
+pub static CAUSE: Cause = Cause {
+    id: "windows-build-unsupported",
+    title: "This build of Windows cannot run CUDA in WSL",
+    explanation: "GPU work in WSL needs Windows 10 21H2, which is build 19044, or Windows 11. A few Insider builds \
+        of 2020 and 2021 broke it as well.",
+    not_this: "Builds 19044, 19045 and everything from 22000 on are fine. Windows 11 also calls itself version \
+        10.0.",
+    fix: "Update Windows to a current release.",
+    avoid: &["Reinstalling drivers does not help, and old guides that send you to the Insider programme are \
+        out of date."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    machine.first_failure()?;
+    let build = machine.windows()?.build.value()?;
+    let has_gpu_path = machine.platform().has_dxg() && machine.wsl()?.lends("libdxcore.so");
+    let claim = |evidence| Claim::beneath(machine, StepId::Platform, evidence);
+    let claim = match build {
+        ..19044 => {
+            claim(format!("Windows is build {build}, and the first that can do it is 19044")).possible_if(has_gpu_path)
+        }
+        20226..=20231 | 21327..=21354 => {
+            claim(format!("Windows is build {build}, an Insider build in which CUDA is broken"))
+        }
+        _ => return None,
+    };
+    Some(claim.fix(Remedy::new(CAUSE.fix).powershell("Start-Process ms-settings:windowsupdate").needs(Need::Reboot)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn on_build(build: u64) -> Machine {
+        wsl().on_windows(|it| it.build = Fact::present(build))
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(on_build(19043).without_dxg().failing_at_init(100));
+    }
+
+    #[test]
+    fn a_version_alone_is_no_error() {
+        assert_silent(&CAUSE, &on_build(19043));
+    }
+
+    #[test]
+    fn the_update_silences_it() {
+        assert_silent(&CAUSE, &on_build(19044).without_dxg().failing_at_init(100));
+    }
+}

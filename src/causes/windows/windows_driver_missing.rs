@@ -1,0 +1,70 @@
+use crate::causes::advice::windows;
+use crate::causes::{Cause, Claim, Machine};
+use crate::facts::wsl;
+use crate::report::StepId;
+
+pub static CAUSE: Cause = Cause {
+    id: "windows-driver-missing",
+    title: "The NVIDIA driver for Windows is missing, or lends WSL nothing",
+    explanation: "WSL gets libcuda from the Windows driver. Windows' own display driver has none, nor has an \
+        NVIDIA driver from before 495, and WSL looks for the files only when it starts.",
+    not_this: "With no NVIDIA GPU at all the cause is no-nvidia-gpu, and with nothing mounted at all it is \
+        wsl-gpu-disabled.",
+    fix: "Install NVIDIA's current driver on Windows, then run wsl --shutdown.",
+    avoid: &["Do not install a driver inside WSL, and never download nvcuda.dll by itself."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    machine.start_failure()?;
+    let lent = machine.wsl()?.libraries.get().filter(|files| !files.is_empty() && !machine.wsl_lends_libcuda())?;
+    let windows = machine.windows();
+    let has_driver = windows.is_some_and(|windows| !windows.gpus().is_empty());
+    let adapter = windows.and_then(|windows| windows.nvidia_adapter());
+    let has_no_gpu = windows.is_some_and(|it| it.has_seen_nvidia().map_or(it.known_adapters().is_some(), |seen| !seen));
+    if has_no_gpu && adapter.is_none() && !has_driver {
+        return None;
+    }
+    let lacks_nvcuda = windows.is_some_and(|windows| windows.has_nvcuda.value() == Some(false));
+    Some(
+        Claim::beneath(
+            machine,
+            StepId::WindowsDriver,
+            format!("{} has no libcuda, only {}", wsl::LIB, lent.join(", ")),
+        )
+        .possible_if(adapter.is_none() && !has_driver)
+        .evidence_from(adapter.map(|adapter| format!("Windows has an NVIDIA GPU: {}", adapter.name)))
+        .evidence_from(lacks_nvcuda.then(|| "Windows has no System32\\nvcuda.dll".to_owned()))
+        .evidence_from(windows::describe_driver(machine))
+        .fixes(has_driver.then(windows::restart_wsl))
+        .fix(windows::install_driver("Install NVIDIA's current driver on Windows.")),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn with_only(adapter: &str) -> Machine {
+        let bare = wsl().lending(&["libd3d12.so", "libdxcore.so"]).without_libcuda().with_adapters(&[(adapter, None)]);
+        bare.on_windows(|it| {
+            (it.nvidia_smi, it.has_nvcuda, it.driver_installed_at) = (Fact::Absent, Fact::present(false), None)
+        })
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(with_only("NVIDIA GeForce RTX 4070"));
+    }
+
+    #[test]
+    fn a_pc_without_the_gpu_lacks_no_driver() {
+        assert_silent(&CAUSE, &with_only("AMD Radeon RX 7800 XT"));
+    }
+
+    #[test]
+    fn installing_it_silences_it() {
+        assert_silent(&CAUSE, &with_only("NVIDIA GeForce RTX 4070").lending(&["libcuda.so.1"]));
+    }
+}

@@ -1,0 +1,89 @@
+use crate::causes::advice::windows;
+use crate::causes::{Cause, Claim, Machine, Remedy};
+use crate::facts::loader::LibraryKind;
+use crate::facts::platform::Distro;
+use crate::gpu::Library;
+use crate::report::{StepId, units};
+use jiff::civil::{Date, date};
+
+pub static CAUSE: Cause = Cause {
+    id: "distro-too-old",
+    title: "This distro is too old for the Windows driver's libraries",
+    explanation: "The libraries that Windows lends to WSL are built for current distros. In one that is past its \
+        support they may fail to load or to start, while the same program runs in a newer distro on the \
+        same PC.",
+    not_this: "An old release on which the probe passes is fine.",
+    fix: "Back the distro up with wsl --export, and install a current one beside it.",
+    avoid: &["Never run wsl --unregister without a backup: it deletes every file in the distro."],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let failure = machine.first_failure().filter(|step| step.id <= StepId::Context)?;
+    machine.wsl()?;
+    machine.winner(Library::Cuda).filter(|winner| winner.kind == LibraryKind::Wsl)?;
+    let distro = machine.platform().distro.get()?;
+
+    let claim = if failure.detail.contains("GLIBC_") {
+        Claim::failure(failure).evidence(format!("{} has an older C library than that", distro.name))
+    } else {
+        let ended = end_of_support(distro)
+            .filter(|end| *end < machine.readings.now.to_zoned_datetime(jiff::tz::TimeZone::UTC).date())?;
+        let windows_side = match machine.windows().is_some_and(|windows| !windows.gpus().is_empty()) {
+            true => "Ruled out: the Windows side, where nvidia-smi sees the GPU",
+            false => "Not ruled out: the Windows side, which could not be asked; run nvidia-smi there first",
+        };
+        Claim::failure(failure)
+            .possible_if(true)
+            .evidence(format!("Standard support for {} ended in {}", distro.name, ended.strftime("%B %Y")))
+            .evidence("Ruled out: WSL1, and a Linux driver, since the library in use is WSL's own")
+            .evidence(windows_side)
+    };
+    let beside = Remedy::new("Back this distro up, and install a current one beside it. This one keeps all its files.");
+    Some(claim.fix(windows::back_up_distro(machine, beside).powershell("wsl --install --distribution Ubuntu-24.04")))
+}
+
+fn end_of_support(distro: &Distro) -> Option<Date> {
+    let (year, month) = match (distro.id.as_str(), &units::version_fields(&distro.version)[..]) {
+        ("ubuntu", &[year @ ..100, 4, ..]) if year % 2 == 0 => (2005 + year as i16, 5),
+        ("ubuntu", &[year @ ..100, 4, ..]) => (2001 + year as i16, 1),
+        ("ubuntu", &[year @ ..100, 10, ..]) => (2001 + year as i16, 7),
+        ("debian", &[9, ..]) => (2022, 6),
+        ("debian", &[10, ..]) | ("centos" | "rhel" | "ol", &[7, ..]) => (2024, 6),
+        ("debian", &[11, ..]) => (2026, 8),
+        ("centos", &[8, ..]) => (2021, 12),
+        _ => return None,
+    };
+    Some(date(year, month, 28))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn broken() -> Machine {
+        wsl().on_distro("ubuntu", "18.04").failing_at_init(999)
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(broken());
+    }
+
+    #[test]
+    fn a_missing_glibc_version_makes_it_certain() {
+        let failure = Failure::new(Fault::NotLoadable, "dlopen", "version `GLIBC_2.29' not found");
+        assert!(!claim(&CAUSE, &broken().failing_with(StepId::Library, failure)).possible);
+    }
+
+    #[test]
+    fn an_old_release_that_works_is_fine() {
+        assert_silent(&CAUSE, &broken().working());
+    }
+
+    #[test]
+    fn a_current_release_silences_it() {
+        assert_silent(&CAUSE, &broken().on_distro("ubuntu", "24.04"));
+    }
+}

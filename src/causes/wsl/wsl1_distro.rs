@@ -1,0 +1,56 @@
+use crate::causes::advice::windows;
+use crate::causes::{Cause, Claim, Machine, Remedy};
+use crate::facts::platform::Kind;
+use crate::report::StepId;
+
+pub static CAUSE: Cause = Cause {
+    id: "wsl1-distro",
+    title: "This distro runs under WSL1, which has no GPU",
+    explanation: "WSL1 translates Linux system calls and has no virtual machine, so there is no way to the GPU. \
+        The version is a setting of each distro.",
+    not_this: "A kernel named 4.19.128-microsoft-standard is WSL2, although its name does not say so.",
+    fix: "Back the distro up, then convert it with wsl --set-version.",
+    avoid: &[
+        "wsl --set-default-version 2 changes only the distros that you install later.",
+        "Kernel headers, DKMS and Linux drivers cannot help: WSL1 has no Linux kernel.",
+    ],
+    check: Some(check),
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    machine.start_failure().filter(|_| machine.platform().kind == Kind::Wsl1)?;
+    let convert =
+        windows::back_up_distro(machine, Remedy::new("Back this distro up, then convert it to WSL2. Its files stay."))
+            .powershell(format!("wsl --set-version {} 2", windows::distro_name(machine)));
+    let evidence = format!("The kernel is {}, which is how WSL1 names itself", machine.platform().release());
+    Some(Claim::beneath(machine, StepId::Platform, evidence).fix(convert))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn broken() -> Machine {
+        wsl()
+            .on_kernel("4.4.0-19041-Microsoft")
+            .without_dxg()
+            .without_libcuda()
+            .with(|it| it.facts.platform.kind = Kind::Wsl1)
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(broken());
+    }
+
+    #[test]
+    fn an_early_wsl2_kernel_is_not_wsl1() {
+        assert_silent(&CAUSE, &wsl().on_kernel("4.19.128-microsoft-standard").without_libcuda());
+    }
+
+    #[test]
+    fn converting_silences_it() {
+        assert_silent(&CAUSE, &broken().with(|it| it.facts.platform.kind = Kind::Wsl2));
+    }
+}

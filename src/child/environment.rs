@@ -1,0 +1,78 @@
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
+use serde::{Deserialize, Serialize};
+
+/// What a child inherits. It holds every variable, secrets included, so no report may contain it.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Wire", into = "Wire")]
+pub struct Environment {
+    variables: BTreeMap<OsString, OsString>,
+    /// `ulimit -v`, in bytes.
+    pub address_space_limit: Option<u64>,
+}
+
+impl Environment {
+    pub fn of_this_process() -> Self {
+        let limit = getrlimit(Resource::RLIMIT_AS).ok().map(|(soft, _)| soft);
+        Self {
+            variables: std::env::vars_os().collect(),
+            address_space_limit: limit.filter(|&soft| soft != RLIM_INFINITY),
+        }
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.variables.iter()
+    }
+
+    pub fn get(&self, name: &str) -> Option<String> {
+        self.variables.get(OsStr::new(name)).map(|value| value.to_string_lossy().into_owned())
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.variables.insert(name.into(), value.into());
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        self.variables.remove(OsStr::new(name));
+    }
+
+    /// Puts `folder` first in a variable that lists folders.
+    pub fn prepend(&mut self, name: &str, folder: &Path) {
+        let mut value = folder.as_os_str().to_owned();
+        if let Some(rest) = self.variables.get(OsStr::new(name)).filter(|rest| !rest.is_empty()) {
+            value.push(":");
+            value.push(rest);
+        }
+        self.set(name, value);
+    }
+
+    /// The file that a shell would run for `name`.
+    pub fn find_program(&self, name: &str) -> Option<PathBuf> {
+        self.folders("PATH").into_iter().map(|folder| folder.join(name)).find(|file| super::is_executable(file))
+    }
+
+    /// The entries of a variable that lists folders.
+    pub fn folders(&self, name: &str) -> Vec<PathBuf> {
+        let value = self.variables.get(OsStr::new(name)).filter(|value| !value.is_empty());
+        value.map(|value| std::env::split_paths(value).collect()).unwrap_or_default()
+    }
+}
+
+/// JSON object keys must be text, and a variable's name need not be.
+#[derive(Serialize, Deserialize)]
+struct Wire(Vec<(OsString, OsString)>, Option<u64>);
+
+impl From<Wire> for Environment {
+    fn from(Wire(variables, address_space_limit): Wire) -> Self {
+        Self { variables: variables.into_iter().collect(), address_space_limit }
+    }
+}
+
+impl From<Environment> for Wire {
+    fn from(environment: Environment) -> Self {
+        Self(environment.variables.into_iter().collect(), environment.address_space_limit)
+    }
+}

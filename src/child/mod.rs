@@ -1,0 +1,181 @@
+//! Child processes that die at their deadline and with their parent.
+
+mod environment;
+mod launcher;
+
+use std::ffi::OsStr;
+use std::io::{self, Read};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{self, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
+use nix::unistd::Pid;
+
+use crate::report::secrets;
+
+pub use environment::Environment;
+pub use launcher::{LAUNCH, launch};
+
+/// Still names this program after an upgrade has replaced its file.
+pub const THIS_PROGRAM: &str = "/proc/self/exe";
+
+const KILL_PATIENCE: Duration = Duration::from_millis(1500);
+const POLL: Duration = Duration::from_millis(1);
+const MOST_OUTPUT: usize = 4 << 20;
+
+/// A command that runs the file `program` in `environment`, in a session of its own with no terminal.
+///
+/// The kernel ties the child to the thread that spawns it, so that thread must see it to its end.
+pub fn command(program: impl AsRef<OsStr>, environment: &Environment) -> Command {
+    let mut command = Command::new(THIS_PROGRAM);
+    command.args([LAUNCH, &process::id().to_string(), &launcher::encode_limit(environment.address_space_limit)]);
+    command.arg(program).env_clear().envs(environment.variables()).stdin(Stdio::null());
+    command
+}
+
+/// A running child. Dropping it kills the child and everything that the child started.
+pub struct Child {
+    process: process::Child,
+    stopped: bool,
+}
+
+impl Child {
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        Ok(Self { process: command.spawn()?, stopped: false })
+    }
+
+    pub fn id(&self) -> u32 {
+        self.process.id()
+    }
+
+    pub fn take_stdin(&mut self) -> Option<process::ChildStdin> {
+        self.process.stdin.take()
+    }
+
+    /// Leaves the child unreaped, so that its id still names its process group.
+    pub fn has_exited(&self) -> bool {
+        let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+        !matches!(waitid(Id::Pid(self.pid()), flags), Ok(WaitStatus::StillAlive))
+    }
+
+    pub fn exits_by(&self, deadline: Instant) -> bool {
+        while !self.has_exited() {
+            if Instant::now() >= deadline {
+                return false;
+            }
+            thread::sleep(POLL);
+        }
+        true
+    }
+
+    /// Kills whatever is left and says how the child ended: `None` if the kernel will not let it die.
+    pub fn stop(&mut self) -> Option<ExitStatus> {
+        if !std::mem::replace(&mut self.stopped, true) {
+            // Either can miss: the group does not exist until the launcher has made it.
+            let _ = killpg(self.pid(), Signal::SIGKILL);
+            let _ = self.process.kill();
+            self.exits_by(Instant::now() + KILL_PATIENCE);
+        }
+        self.process.try_wait().ok().flatten()
+    }
+
+    fn pid(&self) -> Pid {
+        Pid::from_raw(self.process.id().cast_signed())
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+pub struct Output {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Output {
+    /// Standard output, then standard error.
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&[self.stdout.as_slice(), &self.stderr].concat()).into_owned()
+    }
+}
+
+/// Runs a command made by [`command`] to its end, or fails with `TimedOut` at the deadline.
+pub fn output(command: &mut Command, deadline: Instant) -> io::Result<Output> {
+    let mut child = Child::spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    let stdout = Capture::start(child.process.stdout.take());
+    let stderr = Capture::start(child.process.stderr.take());
+    let in_time = child.exits_by(deadline);
+    let Some(status) = child.stop().filter(|_| in_time) else {
+        return Err(io::Error::new(io::ErrorKind::TimedOut, "it did not answer in time"));
+    };
+    let output = Output { status, stdout: stdout.finish(), stderr: stderr.finish() };
+    match launcher::launch_error(&output) {
+        Some(error) => Err(error),
+        None => Ok(output),
+    }
+}
+
+/// The standard output of a Linux tool that must succeed, in the C locale.
+pub fn text_of(program: &Path, arguments: &[&str], environment: &Environment, deadline: Instant) -> io::Result<String> {
+    let output = output(command(program, environment).args(arguments).env("LC_ALL", "C"), deadline)?;
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    }
+    let complaint = secrets::quote(String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or_default());
+    Err(io::Error::other(format!("{} ended with {}: {complaint}", program.display(), describe_end(output.status))))
+}
+
+/// Reads a pipe without waiting for its end, which a daemon started by the child may hold open.
+struct Capture {
+    bytes: Arc<Mutex<Vec<u8>>>,
+    reader: thread::JoinHandle<()>,
+}
+
+impl Capture {
+    fn start(pipe: Option<impl Read + Send + 'static>) -> Self {
+        let bytes = Arc::new(Mutex::new(Vec::new()));
+        let shared = Arc::clone(&bytes);
+        let reader = thread::spawn(move || {
+            let Some(mut pipe) = pipe else { return };
+            let mut chunk = [0; 16 << 10];
+            while let Ok(count @ 1..) = pipe.read(&mut chunk) {
+                let mut bytes = shared.lock().unwrap_or_else(PoisonError::into_inner);
+                let room = MOST_OUTPUT - bytes.len();
+                bytes.extend_from_slice(&chunk[..count.min(room)]);
+            }
+        });
+        Self { bytes, reader }
+    }
+
+    fn finish(self) -> Vec<u8> {
+        let deadline = Instant::now() + Duration::from_millis(200);
+        while !self.reader.is_finished() && Instant::now() < deadline {
+            thread::sleep(POLL);
+        }
+        std::mem::take(&mut self.bytes.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+/// "signal 11 (SIGSEGV)" or "exit status 3".
+pub fn describe_end(status: ExitStatus) -> String {
+    match status.signal() {
+        Some(number) => {
+            let name = Signal::try_from(number).map_or("unnamed", Signal::as_str);
+            format!("signal {number} ({name})")
+        }
+        None => format!("exit status {}", status.code().unwrap_or_default()),
+    }
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.is_file() && nix::unistd::access(path, nix::unistd::AccessFlags::X_OK).is_ok()
+}

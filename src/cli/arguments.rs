@@ -1,0 +1,140 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+
+use crate::doctor::BenchChoices;
+use crate::gpu::bench::MEASURES;
+use crate::store::Filter;
+
+const EXIT_STATUS: &str = "Exit status: 0 CUDA works, 1 it is broken, 2 cudoctor failed or was misused, \
+    3 nothing failed but no kernel could be verified.";
+
+/// Finds out why CUDA fails, on WSL2 first, and proves the fix. With no command, it probes.
+#[derive(Parser)]
+#[command(name = "cudoctor", version, after_help = EXIT_STATUS)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub output: Output,
+    /// Probe the environment of a fresh login shell instead of this one
+    #[arg(long, global = true, help_heading = "General options")]
+    pub fresh_shell: bool,
+    /// Where runs are stored [default: ~/.local/share/cudoctor]
+    #[arg(long, global = true, env = "CUDOCTOR_DATA_DIR", value_name = "FOLDER", help_heading = "General options")]
+    pub data_dir: Option<PathBuf>,
+    /// How long one driver call may take before it counts as hung
+    #[arg(
+        long,
+        global = true,
+        env = "CUDOCTOR_DRIVER_TIMEOUT",
+        value_name = "SECONDS",
+        help_heading = "General options"
+    )]
+    #[arg(default_value = "10", value_parser = seconds)]
+    pub driver_timeout: Duration,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Output {
+    /// Print JSON
+    #[arg(long, global = true, help_heading = "General options")]
+    pub json: bool,
+    /// Also print routine notes, what looks wrong and is fine, and every fact
+    #[arg(long, global = true, help_heading = "General options")]
+    pub all: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Diagnose this machine and store the run
+    #[command(after_help = EXIT_STATUS)]
+    Probe {
+        /// Also try what only some programs need
+        #[arg(long)]
+        deep: bool,
+    },
+    /// Serve the web report and the HTTP API
+    Serve {
+        /// A loopback address and port, or just a port
+        #[arg(long, default_value = "127.0.0.1:7373", value_name = "ADDR")]
+        listen: String,
+    },
+    /// Probe, then measure the GPU
+    #[command(after_help = measures_help())]
+    Bench(Bench),
+    /// List stored runs, newest first
+    History(History),
+    /// Print a stored run
+    Show {
+        /// A run's id, or the start of it
+        #[arg(default_value = "latest")]
+        run: String,
+    },
+}
+
+#[derive(Args)]
+pub struct Bench {
+    /// The measures to take [default: the suite]
+    #[arg(value_name = "NAME")]
+    measures: Vec<String>,
+    /// One GPU, by its CUDA number [default: all]
+    #[arg(long, value_name = "N")]
+    device: Option<u32>,
+    /// Measure even a GPU that another program is using
+    #[arg(long)]
+    force: bool,
+    /// The length of the burn test [default: 30]
+    #[arg(long, value_name = "SECONDS")]
+    burn_seconds: Option<u32>,
+    /// The most that burn, spill and pinned-ceiling may allocate
+    #[arg(long, value_name = "MIB")]
+    cap_mib: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct History {
+    /// Only runs of the host with this name or id
+    #[arg(long)]
+    host: Option<String>,
+    #[arg(long, ignore_case = true, value_parser = ["quick", "deep", "bench"])]
+    kind: Option<String>,
+    #[arg(long, ignore_case = true, value_parser = ["ok", "warning", "broken", "inconclusive"])]
+    verdict: Option<String>,
+    /// Only runs whose verdict rests on this cause
+    #[arg(long, value_name = "ID")]
+    cause: Option<String>,
+    #[arg(long, default_value_t = 20, value_parser = value_parser!(u32).range(1..=i64::from(Filter::LARGEST_PAGE)))]
+    limit: u32,
+    /// Go on where an earlier list ended
+    #[arg(long)]
+    cursor: Option<i64>,
+}
+
+impl From<Bench> for BenchChoices {
+    fn from(Bench { measures, device, force, burn_seconds, cap_mib }: Bench) -> Self {
+        Self { measures, device, force, burn_seconds, cap_mib }
+    }
+}
+
+impl From<History> for Filter {
+    fn from(History { host, kind, verdict, cause, limit, cursor }: History) -> Self {
+        Self { host, kind, verdict, cause, limit: Some(limit), cursor, ..Self::default() }
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.trim().parse().ok().filter(|seconds| (0.1..=3600.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("it must be a number of seconds from 0.1 to 3600")
+}
+
+fn measures_help() -> String {
+    let list = |default| {
+        let measures = MEASURES.iter().filter(|measure| measure.default == default);
+        measures
+            .map(|measure| format!("  {:<16}{} ({})\n", measure.name, measure.summary, measure.unit))
+            .collect::<String>()
+    };
+    format!("The suite, also called \"default\":\n{}\nOnly when named:\n{}", list(true), list(false))
+}

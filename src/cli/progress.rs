@@ -1,0 +1,53 @@
+//! One line on standard error that says what is going on, and Ctrl-C to call it off.
+
+use std::io::{self, IsTerminal};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::gpu::Watcher;
+
+const ERASE_LINE: &str = "\r\x1b[K";
+
+pub struct Progress {
+    cancelled: Arc<AtomicBool>,
+    shown: Mutex<String>,
+}
+
+impl Progress {
+    pub fn new() -> io::Result<Self> {
+        let cancelled = Arc::default();
+        for signal in [SIGINT, SIGTERM] {
+            // A second signal does not wait for the workers.
+            signal_hook::flag::register_conditional_default(signal, Arc::clone(&cancelled))?;
+            signal_hook::flag::register(signal, Arc::clone(&cancelled))?;
+        }
+        Ok(Self { cancelled, shown: Mutex::default() })
+    }
+
+    pub fn clear(&self) {
+        if io::stderr().is_terminal() {
+            eprint!("{ERASE_LINE}");
+        }
+    }
+}
+
+impl Watcher for Progress {
+    fn progress(&self, message: &str) {
+        let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
+        if *shown == message {
+            return;
+        } else if io::stderr().is_terminal() {
+            eprint!("{ERASE_LINE}{message}…");
+        } else if message.starts_with("Waiting") {
+            // In a script's log, only a wait needs explaining.
+            eprintln!("{message}");
+        }
+        message.clone_into(&mut shown);
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+}

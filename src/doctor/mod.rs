@@ -1,0 +1,179 @@
+//! Runs a job: collect, judge, try fixes, store. The command line and the service both come here.
+
+mod baseline;
+mod fresh_shell;
+mod jobs;
+mod request;
+mod trials;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use jiff::Timestamp;
+use nix::unistd::{User, gethostname, getuid};
+
+pub use fresh_shell::{PRINT_ENVIRONMENT, print_environment};
+pub use jobs::{Job, JobState, Jobs, TooManyJobs};
+pub use request::{BadRequest, BenchChoices, Request, Work};
+
+use crate::causes::{self, Machine};
+use crate::child::Environment;
+use crate::data_dir::DataDir;
+use crate::facts::Collection;
+use crate::gpu::bench::{Plan, Surroundings};
+use crate::gpu::{self, GpuLock, Probe, StuckWorkers, Supervisor, Watcher};
+use crate::report::{self, EnvironmentSource, Host, Note, ProbedEnvironment, Report, StepId, outline, units};
+use crate::store::Store;
+
+/// Long enough for a default benchmark of several GPUs to finish first.
+const LOCK_PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Doctor {
+    /// A folder that cannot be used costs the history, and never the diagnosis.
+    folder: Result<DataDir>,
+    store: Option<Store>,
+    stuck: StuckWorkers,
+    call_limit: Duration,
+}
+
+/// What a run has seen before anything is judged.
+struct Examination {
+    machine: Machine,
+    unchecked: Vec<Note>,
+}
+
+impl Doctor {
+    pub fn new(data_dir: Option<&Path>, call_limit: Duration) -> Self {
+        let folder = DataDir::open(data_dir);
+        let usable = folder.as_ref().ok().cloned();
+        Self { store: usable.clone().map(Store::new), stuck: StuckWorkers::new(usable), folder, call_limit }
+    }
+
+    pub fn store(&self) -> Result<&Store> {
+        self.folder()?;
+        self.store.as_ref().ok_or_else(|| anyhow!("there is no data folder"))
+    }
+
+    fn folder(&self) -> Result<&DataDir> {
+        self.folder.as_ref().map_err(|error| anyhow!("{error:#}"))
+    }
+
+    pub fn run(&self, request: &Request, watcher: &dyn Watcher) -> Result<Report> {
+        let mut warnings = Vec::new();
+        let (environment, probed) = choose_environment(request.environment, watcher, &mut warnings);
+        let _lock = self.lock(request, watcher, &mut warnings)?;
+        let (started, created_at) = (Instant::now(), Timestamp::now());
+        let supervisor = Supervisor {
+            environment: &environment,
+            call_limit: self.call_limit,
+            give_up_at: None,
+            watcher,
+            stuck: &self.stuck,
+        };
+
+        let Examination { mut machine, mut unchecked } = examine(supervisor, &request.work)?;
+        let host = self.host();
+        if let Ok(store) = self.store() {
+            // A history that cannot be read shows below, when the run cannot be stored in it.
+            let _ = baseline::attach(store, &host.id, &probed, &mut machine.benchmarks);
+        }
+        let mut claims = causes::judge(&machine);
+        trials::try_fixes(supervisor, &machine, &mut claims)?;
+        let conclusion = causes::conclude(&machine, claims);
+
+        let facts = serde_json::to_value(&machine.facts)?;
+        unchecked.extend(outline::unreadable(&facts));
+        let mut report = Report {
+            schema: report::SCHEMA,
+            id: uuid::Uuid::new_v4().to_string(),
+            created_at,
+            host,
+            tool_version: env!("CARGO_PKG_VERSION").to_owned(),
+            kind: request.work.kind(),
+            environment: probed,
+            verdict: conclusion.verdict,
+            summary: conclusion.summary,
+            elapsed_ms: units::milliseconds(started.elapsed()),
+            steps: conclusion.steps,
+            findings: conclusion.findings,
+            benchmarks: machine.benchmarks,
+            unchecked,
+            normal: conclusion.normal,
+            warnings,
+            facts,
+            readings: serde_json::to_value(&machine.readings)?,
+        };
+        if let Err(error) = self.store().and_then(|store| store.save(serde_json::to_value(&report)?)) {
+            report.warnings.push(format!("This run was not stored: {error:#}"));
+        }
+        Ok(report)
+    }
+
+    fn lock(&self, request: &Request, watcher: &dyn Watcher, warnings: &mut Vec<String>) -> Result<Option<GpuLock>> {
+        let Ok(folder) = self.folder() else { return Ok(None) };
+        let lock = GpuLock::acquire(folder, request.work.noun(), LOCK_PATIENCE, watcher)?;
+        let warn = |error| warnings.push(format!("Another cudoctor may have used the GPU meanwhile: {error:#}"));
+        Ok(lock.map_err(warn).ok())
+    }
+
+    pub fn host(&self) -> Host {
+        Host {
+            id: self.folder().and_then(DataDir::host_id).unwrap_or_else(|_| uuid::Uuid::nil().to_string()),
+            name: gethostname().map(|name| name.to_string_lossy().into_owned()).unwrap_or_default(),
+        }
+    }
+}
+
+fn choose_environment(
+    wanted: EnvironmentSource,
+    watcher: &dyn Watcher,
+    warnings: &mut Vec<String>,
+) -> (Environment, ProbedEnvironment) {
+    let own = Environment::of_this_process();
+    let account = User::from_uid(getuid()).ok().flatten();
+    let user = account.as_ref().map_or_else(|| format!("user {}", getuid()), |account| account.name.clone());
+    let sudo_user = own.get("SUDO_USER").filter(|owner| getuid().is_root() && *owner != user);
+    let probed = |source| ProbedEnvironment { user, source, sudo_user };
+    if wanted == EnvironmentSource::FreshShell {
+        watcher.progress("Starting a fresh login shell");
+        match fresh_shell::environment(&own, account.as_ref()) {
+            Ok(fresh) => return (fresh, probed(wanted)),
+            Err(error) => warnings.push(format!("cudoctor's own environment was probed instead: {error:#}")),
+        }
+    }
+    (own, probed(EnvironmentSource::Caller))
+}
+
+fn examine(supervisor: Supervisor, work: &Work) -> Result<Examination> {
+    supervisor.watcher.progress("Probing the driver and reading the machine");
+    let collection = Collection::start(supervisor.environment);
+    let probe = gpu::probe(supervisor)?;
+    let mut unchecked = Vec::new();
+    let (facts, readings) = collection.finish(&probe, &mut unchecked);
+    let mut machine = Machine { facts, readings, steps: probe.steps.clone(), ..Machine::default() };
+    match work {
+        Work::Quick => {}
+        Work::Deep => {
+            machine.steps.extend(gpu::deep::probe(supervisor, &probe, &[StepId::ConcurrentManaged, StepId::Ipc])?)
+        }
+        Work::Bench(plan) => measure(supervisor, &probe, plan, &mut machine)?,
+    }
+    Ok(Examination { machine, unchecked })
+}
+
+fn measure(supervisor: Supervisor, probe: &Probe, plan: &Plan, machine: &mut Machine) -> Result<()> {
+    let count = probe.gpus.iter().filter(|gpu| gpu.index.is_some()).count() as u32;
+    if let Some(device) = plan.device.filter(|&device| count > 0 && device >= count) {
+        return Err(BadRequest(format!("there is no GPU {device}: CUDA sees {count}, numbered from 0")).into());
+    }
+    let surroundings = Surroundings {
+        overcommits: machine.on_wsl2(),
+        free_ram_bytes: machine.readings.kernel.as_ref().and_then(|kernel| kernel.free_ram_bytes.value()),
+        cublas_files: machine.toolkits().map(|toolkits| toolkits.cublas_files()).unwrap_or_default(),
+    };
+    let run = gpu::bench::run(supervisor, probe, plan, &surroundings)?;
+    machine.steps.extend(run.steps);
+    (machine.benchmarks, machine.readings.load) = (run.benchmarks, run.load);
+    Ok(())
+}

@@ -1,0 +1,214 @@
+//! The NVIDIA packages that are installed, from the package manager's own database.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Serialize;
+
+use super::{Context, files};
+use crate::child;
+use crate::report::Fact;
+
+/// The packages of a Linux GPU driver, as Ubuntu, Debian, Arch, Fedora, SUSE and NVIDIA name them.
+/// Container tools, toolkits and development files are not among them.
+static DRIVER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(concat!(
+        r"^(libnvidia-(compute|gl|decode|encode|extra|fbc1|cfg1|common|ifr1|gpucomp)(-[0-9].*)?",
+        r"|nvidia-(utils|driver|dkms|kernel-common|kernel-source|kernel-dkms|compute-utils|compute|firmware|open)(-[0-9G].*)?",
+        r"|nvidia-headless-.*|nvidia-driver-(cuda|libs|bin).*|nvidia-[0-9]+(xx-utils)?|nvidia-smi|nvidia",
+        r"|cuda-drivers(-[0-9]+)?|libcuda1(-[0-9]+)?|libnvidia-ml1?|libnvidia-ptxjitcompiler1",
+        r"|xserver-xorg-video-nvidia.*|xorg-x11-drv-nvidia.*)$",
+    ))
+    .expect("the pattern is valid")
+});
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Packages {
+    pub manager: Manager,
+    pub installed: Fact<Vec<Package>>,
+    /// The other packages that depend on the driver's, and would be removed with them.
+    pub removed_with_driver: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Manager {
+    #[default]
+    Apt,
+    Pacman,
+    Rpm,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    pub is_driver: bool,
+    /// The copies of libcuda, NVML and the JIT compiler that it owns.
+    #[serde(skip)]
+    pub libraries: Vec<String>,
+}
+
+impl Packages {
+    pub fn owner_of(&self, file: &str) -> Option<&Package> {
+        self.installed.items().iter().find(|package| package.libraries.iter().any(|owned| owned == file))
+    }
+
+    pub fn driver_names(&self) -> Vec<&str> {
+        self.installed.items().iter().filter(|it| it.is_driver).map(|it| it.name.as_str()).collect()
+    }
+}
+
+impl Package {
+    fn new(name: &str, version: &str, file_list: impl FnOnce() -> Option<String>) -> Self {
+        let bare_name = name.split(':').next().unwrap_or(name);
+        let is_driver = DRIVER.is_match(bare_name);
+        let may_own_libraries = is_driver || name.contains("compat") || name.contains("driver-dev");
+        let is_library =
+            |line: &&str| ["/libcuda.so", "/libnvidia-ml.so", "/libnvidia-ptxjit"].iter().any(|it| line.contains(it));
+        let list = may_own_libraries.then(file_list).flatten().unwrap_or_default();
+        let libraries =
+            list.lines().filter(is_library).map(|line| files::show(files::resolved(Path::new("/").join(line))));
+        Self { name: name.to_owned(), version: version.to_owned(), is_driver, libraries: libraries.collect() }
+    }
+}
+
+fn is_nvidia(name: &str) -> bool {
+    let starts = ["cuda", "libcuda", "libcudnn", "cudnn", "libcublas", "libnccl", "nvhpc"];
+    name.contains("nvidia") || starts.iter().any(|start| name.starts_with(start))
+}
+
+pub(super) fn collect(context: &Context) -> Option<Packages> {
+    let status = files::text("/var/lib/dpkg/status");
+    if status.get().is_some_and(|text| !text.trim().is_empty()) || matches!(status, Fact::Unreadable { .. }) {
+        return Some(dpkg(status));
+    }
+    let local = files::names("/var/lib/pacman/local");
+    if !local.is_absent() {
+        return Some(Packages { manager: Manager::Pacman, installed: local.map(pacman), ..Packages::default() });
+    }
+    let rpm = files::system_program("rpm")?;
+    let ask = |arguments: &[&str]| child::text_of(&rpm, arguments, &context.environment, context.deadline);
+    let installed = Fact::from(ask(&["-qa", "--qf", "%{NAME} %{VERSION}\\n", "*nvidia*", "*cuda*"])).map(|listing| {
+        let mut rows: Vec<_> = listing.lines().filter_map(|line| line.split_once(' ')).collect();
+        rows.sort_unstable();
+        rows.into_iter().map(|(name, version)| Package::new(name, version, || ask(&["-ql", name]).ok())).collect()
+    });
+    Some(Packages { manager: Manager::Rpm, installed, ..Packages::default() })
+}
+
+/// Pacman keeps a folder named `name-version-release` for each package.
+fn pacman(folders: Vec<String>) -> Vec<Package> {
+    let package = |folder: &String| {
+        let (name, version) = folder.rsplit_once('-')?.0.rsplit_once('-')?;
+        Some(Package::new(name, version, || files::text(format!("/var/lib/pacman/local/{folder}/files")).into_option()))
+    };
+    folders.iter().filter(|folder| is_nvidia(folder)).filter_map(package).collect()
+}
+
+struct Stanza<'a> {
+    name: &'a str,
+    fields: &'a deb822_fast::Paragraph,
+}
+
+fn dpkg(status: Fact<String>) -> Packages {
+    let mut removed_with_driver = Vec::new();
+    let installed = status.and_then(|text| {
+        let database = match text.parse::<deb822_fast::Deb822>() {
+            Ok(database) => database,
+            Err(error) => return Fact::unreadable(format!("dpkg's status file is damaged: {error}")),
+        };
+        // A half-configured package has its files in place; a removed one has only its settings.
+        let has_files = |status: &str| !status.ends_with("config-files") && !status.ends_with("not-installed");
+        let stanzas = database.iter().filter(|fields| fields.get("Status").is_some_and(has_files));
+        let stanzas: Vec<_> =
+            stanzas.filter_map(|fields| Some(Stanza { name: fields.get("Package")?, fields })).collect();
+        removed_with_driver = dependants_of_driver(&stanzas);
+        Fact::present(stanzas.iter().filter(|stanza| is_nvidia(stanza.name)).map(Stanza::package).collect())
+    });
+    Packages { manager: Manager::Apt, installed, removed_with_driver }
+}
+
+impl Stanza<'_> {
+    fn package(&self) -> Package {
+        let architecture = self.fields.get("Architecture").unwrap_or_default();
+        let qualified = format!("{}:{architecture}", self.name);
+        let list = |name: &str| files::text(format!("/var/lib/dpkg/info/{name}.list")).into_option();
+        let name = if architecture == "i386" { &qualified } else { self.name };
+        Package::new(name, self.fields.get("Version").unwrap_or_default(), || {
+            list(&qualified).or_else(|| list(self.name))
+        })
+    }
+
+    /// The groups of a relation field; any one name in a group satisfies it.
+    fn relations(&self, field: &str) -> impl Iterator<Item = Vec<&str>> {
+        let groups = self.fields.get(field).into_iter().flat_map(|text| text.split(','));
+        groups.map(|group| group.split('|').filter_map(|name| name.trim().split([' ', ':', '(']).next()).collect())
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.relations("Provides").flatten().chain([self.name])
+    }
+}
+
+fn dependants_of_driver(stanzas: &[Stanza]) -> Vec<String> {
+    let (mut going, mut staying): (Vec<_>, Vec<_>) =
+        stanzas.iter().partition(|it| is_nvidia(it.name) && DRIVER.is_match(it.name));
+    let mut dependants = Vec::new();
+    while !going.is_empty() {
+        let gone: HashSet<_> = going.iter().flat_map(|stanza| stanza.names()).collect();
+        let left: HashSet<_> = staying.iter().flat_map(|stanza| stanza.names()).collect();
+        let is_broken =
+            |group: Vec<&str>| group.iter().any(|it| gone.contains(it)) && !group.iter().any(|it| left.contains(it));
+        (going, staying) =
+            staying.iter().partition(|it| it.relations("Depends").chain(it.relations("Pre-Depends")).any(is_broken));
+        dependants.extend(going.iter().map(|stanza| stanza.name.to_owned()));
+    }
+    dependants.sort();
+    dependants.dedup();
+    dependants
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn status(rows: &[(&str, &str, &str)]) -> Packages {
+        let stanza = |(name, state, more): &(&str, &str, &str)| {
+            format!("Package: {name}\nStatus: {state}\nVersion: 1\n{more}\n")
+        };
+        dpkg(Fact::present(rows.iter().map(stanza).collect()))
+    }
+
+    #[test]
+    fn only_installed_driver_packages_count_as_the_driver() {
+        let installed = "install ok installed";
+        let packages = status(&[
+            ("libnvidia-compute-535", installed, ""),
+            ("libnvidia-compute-535", installed, "Architecture: i386\n"),
+            ("nvidia-dkms-535", "install ok half-configured", ""),
+            ("nvidia-utils-525", "deinstall ok config-files", ""),
+            ("libnvidia-container1", installed, ""),
+            ("nvidia-container-toolkit", installed, ""),
+            ("cuda-driver-dev-12-4", installed, ""),
+            ("cuda-toolkit-12-4", installed, ""),
+            ("libnvidia-ml-dev", installed, ""),
+        ]);
+        assert_eq!(packages.driver_names(), ["libnvidia-compute-535", "libnvidia-compute-535:i386", "nvidia-dkms-535"]);
+    }
+
+    #[test]
+    fn a_purge_takes_dependants_but_not_those_with_an_alternative() {
+        let installed = "install ok installed";
+        let packages = status(&[
+            ("libnvidia-compute-535", installed, "Provides: libcuda1, opencl-icd\n"),
+            ("libcuinj64", installed, "Depends: libc6 (>= 2.3), libcuda1 (>= 495) | libcuda-11.5-1\n"),
+            ("nvidia-cuda-toolkit", installed, "Depends: libcuinj64:amd64\n"),
+            ("pocl", installed, "Provides: opencl-icd\n"),
+            ("hashcat", installed, "Depends: opencl-icd\n"),
+        ]);
+        assert_eq!(packages.removed_with_driver, ["libcuinj64", "nvidia-cuda-toolkit"]);
+    }
+}

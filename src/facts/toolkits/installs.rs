@@ -1,0 +1,85 @@
+//! Finds every toolkit and HPC SDK in the places where their installers put them.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::child;
+use crate::facts::{Context, files};
+use crate::report::{Fact, units};
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Toolkit {
+    pub root: String,
+    /// Major and minor.
+    pub version: Fact<String>,
+    /// None for a toolkit of libraries only.
+    pub nvcc: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct HpcSdk {
+    pub root: String,
+    pub cuda_versions: Vec<String>,
+}
+
+impl Toolkit {
+    pub fn version_fields(&self) -> Vec<u64> {
+        self.version.get().map(|version| units::version_fields(version)).unwrap_or_default()
+    }
+}
+
+pub fn hpc_sdks(compiler_on_path: Option<PathBuf>) -> Vec<HpcSdk> {
+    // The compilers are in `<root>/compilers/bin`.
+    let from_path = compiler_on_path.and_then(|file| Some(files::resolved(file).ancestors().nth(3)?.to_owned()));
+    let usual =
+        files::matching("/opt/nvidia/hpc_sdk", "Linux_*/*").into_iter().filter(|it| it.join("compilers").is_dir());
+    let sdk = |root: PathBuf| {
+        let versions = files::names(root.join("cuda")).into_option().unwrap_or_default();
+        let cuda_versions = versions.into_iter().filter(|name| units::version_fields(name).len() == 2).collect();
+        HpcSdk { root: files::show(root), cuda_versions }
+    };
+    distinct(from_path.into_iter().chain(usual)).into_iter().map(sdk).collect()
+}
+
+pub fn toolkits(context: &Context, nvcc_on_path: Option<&Path>, hpc_sdks: &[HpcSdk]) -> Vec<Toolkit> {
+    let from_path = nvcc_on_path.and_then(|nvcc| Some(files::resolved(nvcc).parent()?.parent()?.to_owned()));
+    let named = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().filter_map(|name| context.environment.get(name));
+    let elsewhere = named.map(PathBuf::from).chain(["/usr".into()]).filter(|root| root.join("bin/nvcc").is_file());
+    let usual = [files::matching("/usr/local", "cuda*"), files::matching("/opt", "cuda*")].concat();
+    let usual = usual.into_iter().filter(|root| root.join("bin/nvcc").is_file() || super::pointers::has_runtime(root));
+    let bundled =
+        hpc_sdks.iter().flat_map(|sdk| sdk.cuda_versions.iter().map(|it| Path::new(&sdk.root).join("cuda").join(it)));
+    let roots = distinct(from_path.into_iter().chain(elsewhere).chain(usual).chain(bundled));
+    roots.iter().map(|root| toolkit(context, root)).collect()
+}
+
+fn toolkit(context: &Context, root: &Path) -> Toolkit {
+    let nvcc = Some(root.join("bin/nvcc")).filter(|file| child::is_executable(file));
+    let said = nvcc
+        .as_ref()
+        .and_then(|nvcc| child::text_of(nvcc, &["--version"], &context.environment, context.deadline).ok());
+    let named = root.file_name().map(files::show).unwrap_or_default();
+    let version = said.as_deref().and_then(|text| major_minor(text.split_once("release ")?.1));
+    let version = version.or_else(|| major_minor(named.trim_start_matches("cuda-")));
+    Toolkit {
+        root: files::show(root),
+        version: version.map_or_else(|| Fact::unreadable("neither nvcc nor the folder's name gives it"), Fact::present),
+        nvcc: nvcc.map(files::show),
+    }
+}
+
+fn major_minor(version: &str) -> Option<String> {
+    let [major, minor, ..] = units::version_fields(version)[..] else { return None };
+    Some(format!("{major}.{minor}"))
+}
+
+fn distinct(folders: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let mut kept = Vec::new();
+    for folder in folders.map(files::resolved) {
+        if !kept.contains(&folder) {
+            kept.push(folder);
+        }
+    }
+    kept
+}

@@ -1,0 +1,96 @@
+//! The CUDA toolkits and developer tools on this machine.
+
+mod installs;
+mod pointers;
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use serde::Serialize;
+
+pub use installs::{HpcSdk, Toolkit};
+pub use pointers::{DEFAULT_LINK, Pointer, Target};
+
+use super::platform::Kind;
+use super::wsl::{config, drives::Drives};
+use super::{Context, files};
+use crate::child;
+use crate::report::Fact;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Toolkits {
+    pub installed: Vec<Toolkit>,
+    pub hpc_sdks: Vec<HpcSdk>,
+    /// What a shell would run for these names.
+    pub nvcc_on_path: Option<String>,
+    pub nvidia_smi_on_path: Option<String>,
+    /// cuda-gdb and compute-sanitizer, on PATH or in a toolkit.
+    pub debuggers: Vec<String>,
+    /// Where `CUDA_HOME` and its like lead.
+    pub pointers: Vec<Pointer>,
+    /// The file that gcc would link for `-lcuda`. None without a gcc.
+    pub libcuda_for_linking: Option<Fact<String>>,
+    /// The Windows folders on PATH at which a search for nvcc goes wrong.
+    pub path_obstacles: Vec<Obstacle>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Obstacle {
+    pub entry: String,
+    /// It holds a file named nvcc. Otherwise it cannot be searched at all.
+    pub holds_nvcc: bool,
+}
+
+impl Toolkits {
+    /// Where a cuBLAS may be that the loader does not find by name.
+    pub fn cublas_files(&self) -> Vec<String> {
+        let in_toolkit = |toolkit: &Toolkit| files::matching(&toolkit.root, "lib*/libcublas.so.[0-9][0-9]");
+        self.installed.iter().flat_map(in_toolkit).map(files::show).collect()
+    }
+    /// The newest toolkit that has a compiler.
+    pub fn newest(&self) -> Option<&Toolkit> {
+        self.installed.iter().filter(|toolkit| toolkit.nvcc.is_some()).max_by_key(|toolkit| toolkit.version_fields())
+    }
+}
+
+pub(super) fn collect(context: &Context) -> Option<Toolkits> {
+    let environment = &context.environment;
+    let drives = (context.platform.kind != Kind::Linux).then(|| Drives::find(&config::wsl_conf()));
+    let (windows_folders, linux_folders): (Vec<_>, Vec<_>) =
+        environment.folders("PATH").into_iter().partition(|folder| drives.as_ref().is_some_and(|it| it.holds(folder)));
+    // Leaving out the Windows folders also saves a slow look into each of them.
+    let find =
+        |name: &str| linux_folders.iter().map(|folder| folder.join(name)).find(|file| child::is_executable(file));
+
+    let nvcc = find("nvcc");
+    let hpc_sdks = installs::hpc_sdks(find("nvc++"));
+    let installed = installs::toolkits(context, nvcc.as_deref(), &hpc_sdks);
+    let folders = installed.iter().map(|it| Path::new(&it.root).join("bin"));
+    let folders: Vec<_> = folders.chain(hpc_sdks.iter().map(|it| Path::new(&it.root).join("compilers/bin"))).collect();
+    let debugger = |name| find(name).or_else(|| folders.iter().map(|it| it.join(name)).find(|file| file.is_file()));
+    Some(Toolkits {
+        nvidia_smi_on_path: find("nvidia-smi").map(files::show),
+        debuggers: ["cuda-gdb", "compute-sanitizer"].into_iter().filter_map(debugger).map(files::show).collect(),
+        pointers: pointers::collect(environment),
+        libcuda_for_linking: find("gcc").map(|gcc| libcuda_for_linking(context, &gcc)),
+        path_obstacles: windows_folders.iter().filter(|_| nvcc.is_none()).filter_map(|it| obstacle(it)).collect(),
+        nvcc_on_path: nvcc.map(files::show),
+        installed,
+        hpc_sdks,
+    })
+}
+
+/// gcc prints the bare name back when it finds no such file.
+fn libcuda_for_linking(context: &Context, gcc: &Path) -> Fact<String> {
+    Fact::from(child::text_of(gcc, &["-print-file-name=libcuda.so"], &context.environment, context.deadline))
+        .and_then(|answer| answer.starts_with('/').then(|| files::show(files::resolved(answer.trim()))).into())
+}
+
+fn obstacle(folder: &Path) -> Option<Obstacle> {
+    let holds_nvcc = match folder.join("nvcc").metadata() {
+        Ok(_) => true,
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => false,
+        Err(_) => return None,
+    };
+    Some(Obstacle { entry: files::show(folder), holds_nvcc })
+}

@@ -1,0 +1,96 @@
+//! The variables that bear on CUDA. No other variable is ever recorded.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::child::Environment;
+use crate::report::secrets;
+
+const PREFIXES: [&str; 9] = [
+    "CUDA_",
+    "NVCC_",
+    "NVHPC_",
+    "NVIDIA_VISIBLE_DEVICES",
+    "NVIDIA_DRIVER_CAPABILITIES",
+    "NVIDIA_REQUIRE_CUDA",
+    "NVIDIA_DISABLE_REQUIRE",
+    "PYTORCH_",
+    "TORCH_CUDA_",
+];
+const NAMES: [&str; 16] = [
+    "PATH",
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "LIBRARY_PATH",
+    "CUDACXX",
+    "CUDAHOSTCXX",
+    "CUDAARCHS",
+    "CONDA_PREFIX",
+    "VIRTUAL_ENV",
+    "JAX_PLATFORMS",
+    "XLA_FLAGS",
+    "BNB_CUDA_VERSION",
+    "VLLM_WSL2_ENABLE_PIN_MEMORY",
+    "WSL_DISTRO_NAME",
+    "HOME",
+    "SHELL",
+];
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Variables {
+    pub variables: BTreeMap<String, String>,
+    /// `ulimit -v`.
+    pub address_space_limit_bytes: Option<u64>,
+}
+
+impl Variables {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str)
+    }
+
+    /// The entries of a variable that lists folders or, for `LD_PRELOAD`, files.
+    pub fn entries(&self, name: &str) -> Vec<&str> {
+        self.get(name).map(|value| entries(name, value)).unwrap_or_default()
+    }
+}
+
+/// The loader takes more separators than the colon.
+pub fn entries<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    match name {
+        _ if value.is_empty() => Vec::new(),
+        "LD_PRELOAD" => value.split([':', ' ']).filter(|entry| !entry.is_empty()).collect(),
+        "LD_LIBRARY_PATH" => value.split([':', ';']).collect(),
+        _ => value.split(':').collect(),
+    }
+}
+
+pub fn bears_on_cuda(name: &str) -> bool {
+    NAMES.contains(&name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
+pub(super) fn collect(environment: &Environment) -> Variables {
+    let text = environment.variables().map(|(name, value)| (name.to_string_lossy(), value.to_string_lossy()));
+    let kept = text.filter(|(name, _)| bears_on_cuda(name));
+    Variables {
+        variables: kept.map(|(name, value)| (name.to_string(), secrets::mask_value(&name, &value))).collect(),
+        address_space_limit_bytes: environment.address_space_limit,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_cuda_variables_are_kept_and_secrets_among_them_are_masked() {
+        let mut environment = Environment::default();
+        environment.set("CUDA_VISIBLE_DEVICES", " 0");
+        environment.set("CUDA_LICENSE_TOKEN", "abc def");
+        environment.set("NVIDIA_API_KEY", "abc");
+        environment.set("HF_TOKEN", "abc");
+        let kept: Vec<_> =
+            collect(&environment).variables.into_iter().map(|(name, value)| name + "=" + &value).collect();
+        assert_eq!(kept, ["CUDA_LICENSE_TOKEN=***", "CUDA_VISIBLE_DEVICES= 0"]);
+    }
+}

@@ -1,0 +1,82 @@
+//! Runs Windows programs, any of which may be absent, hung or translated.
+
+use std::path::PathBuf;
+
+use encoding_rs::{UTF_8, UTF_16LE};
+
+use crate::child;
+use crate::facts::Context;
+use crate::facts::wsl::config;
+use crate::facts::wsl::drives::Drives;
+use crate::report::{Fact, secrets};
+
+pub struct Interop<'a> {
+    context: &'a Context,
+    pub drives: Drives,
+}
+
+pub struct Reply {
+    pub succeeded: bool,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl<'a> Interop<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Self { context, drives: Drives::find(&config::wsl_conf()) }
+    }
+
+    /// Absent when Windows can be seen and has no such program.
+    pub fn run(&self, program: &str, arguments: &[&str]) -> Fact<Reply> {
+        let Some(file) = self.find(program) else {
+            return if self.drives.system32.is_some() {
+                Fact::Absent
+            } else {
+                Fact::unreadable("no Windows drive is mounted")
+            };
+        };
+        let mut command = child::command(&file, &self.context.environment);
+        // From a Linux folder, cmd.exe starts with a warning about UNC paths.
+        command.args(arguments).current_dir(file.parent().unwrap_or(&file));
+        match child::output(&mut command, self.context.deadline) {
+            Ok(output) => Fact::present(Reply {
+                succeeded: output.status.success(),
+                stdout: decode(&output.stdout),
+                stderr: decode(&output.stderr),
+            }),
+            Err(error) if error.raw_os_error() == Some(libc::ENOEXEC) => Fact::unreadable("WSL's interop is off"),
+            Err(error) => Fact::unreadable(format!("{program}: {error}")),
+        }
+    }
+
+    /// The output of a program that every Windows has, and that must succeed.
+    pub fn answer(&self, program: &str, arguments: &[&str]) -> Fact<String> {
+        match self.run(program, arguments) {
+            Fact::Absent => Fact::unreadable(format!("{program} was not found")),
+            found => found.and_then(|reply| match reply.succeeded {
+                true => Fact::present(reply.stdout),
+                false => Fact::unreadable(format!("{program} failed: {}", reply.first_line())),
+            }),
+        }
+    }
+
+    /// A service has no Windows folders on its PATH, and searching them is slow, so it comes last.
+    fn find(&self, program: &str) -> Option<PathBuf> {
+        let folders = ["", "WindowsPowerShell/v1.0", "../../Program Files/NVIDIA Corporation/NVSMI"];
+        let mut usual =
+            self.drives.system32.iter().flat_map(|system32| folders.map(|it| system32.join(it).join(program)));
+        usual.find(|file| file.is_file()).or_else(|| self.context.environment.find_program(program))
+    }
+}
+
+impl Reply {
+    pub fn first_line(&self) -> String {
+        let mut lines = self.stdout.lines().chain(self.stderr.lines()).map(str::trim);
+        secrets::quote(lines.find(|line| !line.is_empty()).unwrap_or("it printed nothing"))
+    }
+}
+
+/// wsl.exe writes UTF-16 with no byte-order mark, unless a variable or a later version says otherwise.
+fn decode(bytes: &[u8]) -> String {
+    if bytes.contains(&0) { UTF_16LE } else { UTF_8 }.decode(bytes).0.into_owned()
+}

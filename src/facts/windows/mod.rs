@@ -1,0 +1,179 @@
+//! The Windows side of WSL, asked through interop. All programs run at once under one deadline.
+
+mod adapters;
+mod interop;
+mod registry;
+mod smi;
+
+use std::path::PathBuf;
+use std::thread;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+pub use adapters::Adapter;
+pub use registry::DEBUGGER_KEY;
+pub use smi::{Smi, WindowsGpu};
+
+use super::platform::Kind;
+use super::wsl::config::{self, Config};
+use super::{Context, files};
+use crate::report::{Fact, units};
+use interop::Interop;
+
+const NOT_A_PERSON: [&str; 5] = ["All Users", "Default", "Default User", "Public", "WsiAccount"];
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Windows {
+    pub build: Fact<u64>,
+    pub wsl_version: Fact<String>,
+    pub wslconfig: Fact<Config>,
+    pub nvidia_smi: Fact<Smi>,
+    /// Whether `System32` has `nvcuda.dll`, which every NVIDIA driver puts there.
+    pub has_nvcuda: Fact<bool>,
+    pub driver_installed_at: Option<Timestamp>,
+    /// Whether Windows' copy of WSL's libcuda differs from the one that this distro sees.
+    pub libcuda_is_outdated: bool,
+    /// These two are asked only when nvidia-smi lists no GPU.
+    pub adapters: Option<Fact<Vec<Adapter>>>,
+    pub has_ever_seen_nvidia: Option<Fact<bool>>,
+    pub debugger_interface: Fact<u32>,
+    pub tdr_delay_seconds: Fact<u32>,
+    pub tdr_level: Fact<u32>,
+}
+
+impl Windows {
+    pub fn gpus(&self) -> &[WindowsGpu] {
+        self.nvidia_smi.get().map_or(&[], |smi| &smi.gpus)
+    }
+
+    pub fn smi_error(&self) -> Option<&str> {
+        self.nvidia_smi.get()?.error.as_deref()
+    }
+
+    /// The display adapters that are present, if Windows said.
+    pub fn known_adapters(&self) -> Option<&[Adapter]> {
+        self.adapters.as_ref()?.get().map(Vec::as_slice)
+    }
+
+    pub fn nvidia_adapter(&self) -> Option<&Adapter> {
+        self.known_adapters()?.iter().find(|adapter| adapter.is_nvidia)
+    }
+
+    pub fn has_seen_nvidia(&self) -> Option<bool> {
+        self.has_ever_seen_nvidia.as_ref()?.value()
+    }
+}
+
+pub(super) fn collect(context: &Context) -> Option<Windows> {
+    if context.platform.kind == Kind::Linux || context.platform.container {
+        return None;
+    }
+    let interop = &Interop::new(context);
+    let system32 = interop.drives.system32.as_ref().ok_or("no Windows drive is mounted");
+    let size = |path: PathBuf| path.metadata().ok().map(|file| file.len());
+    let their_libcuda = system32.ok().and_then(|folder| size(folder.join("lxss/lib/libcuda.so.1")));
+    let our_libcuda = size(PathBuf::from(super::wsl::LIB).join("libcuda.so.1"));
+
+    thread::scope(|scope| {
+        let build = scope.spawn(|| build(interop));
+        let versions = scope.spawn(|| wsl_versions(interop));
+        let wslconfig = scope.spawn(|| wslconfig(interop));
+        let debugger = scope.spawn(|| registry::debugger_interface(interop));
+        let graphics = scope.spawn(|| registry::graphics_settings(interop));
+
+        let nvidia_smi = smi::ask(interop);
+        let lists_no_gpu = nvidia_smi.get().is_none_or(|smi| smi.gpus.is_empty());
+        let ever_seen = lists_no_gpu.then(|| scope.spawn(|| registry::has_ever_seen_nvidia(interop)));
+        let adapters = lists_no_gpu.then(|| adapters::ask(interop));
+
+        let (versions, graphics) = (versions.join().ok()?, graphics.join().ok()?);
+        let setting = |name| graphics.clone().and_then(|listing| registry::dword(&listing, name).into());
+        Some(Windows {
+            build: match (build.join().ok()?, versions.get().and_then(|lines| build_in(lines.last()?))) {
+                (Fact::Unreadable { .. }, Some(build)) => Fact::present(build),
+                (build, _) => build,
+            },
+            wsl_version: versions.and_then(|lines| lines.into_iter().next().into()),
+            wslconfig: wslconfig.join().ok()?,
+            nvidia_smi,
+            has_nvcuda: system32
+                .map_or_else(Fact::unreadable, |folder| Fact::present(folder.join("nvcuda.dll").exists())),
+            driver_installed_at: super::wsl::driver_store().last().and_then(|folder| folder.installed_at),
+            libcuda_is_outdated: their_libcuda.zip(our_libcuda).is_some_and(|(theirs, ours)| theirs != ours),
+            adapters,
+            has_ever_seen_nvidia: ever_seen.and_then(|thread| thread.join().ok()),
+            // reg.exe has one exit status for "no such key" and for everything else, so a key
+            // counts as absent only when one that must exist could be read.
+            debugger_interface: match debugger.join().ok()? {
+                Fact::Absent => graphics.clone().and_then(|_| Fact::Absent),
+                found => found,
+            },
+            tdr_delay_seconds: setting("TdrDelay"),
+            tdr_level: setting("TdrLevel"),
+        })
+    })
+}
+
+fn build(interop: &Interop) -> Fact<u64> {
+    interop
+        .answer("cmd.exe", &["/c", "ver"])
+        .and_then(|text| build_in(&text).map_or_else(|| Fact::unreadable("cmd.exe printed no version"), Fact::present))
+}
+
+/// Windows 11 also calls itself 10.0.
+fn build_in(text: &str) -> Option<u64> {
+    units::version_fields(text.split_once("10.0.")?.1).first().copied()
+}
+
+/// WSL's version first and Windows' last. The labels are translated; the order is not.
+fn wsl_versions(interop: &Interop) -> Fact<Vec<String>> {
+    interop.answer("wsl.exe", &["--version"]).and_then(|text| versions_in(&text))
+}
+
+fn versions_in(text: &str) -> Fact<Vec<String>> {
+    let value = |line: &str| Some(line.rsplit_once([':', '：'])?.1.trim().to_owned());
+    let versions: Vec<_> = text.lines().filter_map(value).collect();
+    match versions.first().map(|first| units::version_fields(first).len()) {
+        Some(3..) => Fact::present(versions),
+        _ => Fact::unreadable("wsl.exe printed no version; the one built into older Windows has none"),
+    }
+}
+
+fn wslconfig(interop: &Interop) -> Fact<Config> {
+    let named = interop.answer("cmd.exe", &["/c", "echo", "%USERPROFILE%"]);
+    let named = named.get().and_then(|text| interop.drives.linux_path(text.lines().last()?));
+    match named.filter(|folder| folder.is_dir()).or_else(|| only_profile(interop)) {
+        Some(profile) => config::read(config::File::Machine, &profile.join(".wslconfig")),
+        None => Fact::unreadable("the Windows user's folder could not be found"),
+    }
+}
+
+/// Works with interop off, and for names that cmd.exe prints in a code page of its own.
+fn only_profile(interop: &Interop) -> Option<PathBuf> {
+    let users = interop.drives.system_drive()?.join("Users");
+    let people = files::names(&users).into_option()?.into_iter().filter(|name| !NOT_A_PERSON.contains(&name.as_str()));
+    let mut readable = people.map(|name| users.join(name)).filter(|folder| folder.read_dir().is_ok());
+    readable.next().filter(|_| readable.next().is_none())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn translated_version_lines_are_read_by_position() {
+        for text in [
+            "WSL 版本： 2.6.1.0\r\nWindows版本： 10.0.22631.4\r\n",
+            "Version WSL : 2.6.1.0\nVersion de Windows : 10.0.22631.4\n",
+        ] {
+            let versions = versions_in(text).into_option().unwrap();
+            assert_eq!((versions[0].as_str(), build_in(&versions[1])), ("2.6.1.0", Some(22631)));
+        }
+    }
+
+    #[test]
+    fn a_usage_text_is_no_version() {
+        assert!(matches!(versions_in("Usage: wsl.exe [Argument]\r\n"), Fact::Unreadable { .. }));
+    }
+}

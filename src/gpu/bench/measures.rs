@@ -1,0 +1,82 @@
+//! Every measure, in the order that a run takes them.
+
+use super::worker::{Workload, arithmetic, blas, burn, latency, limits, memory, transfer};
+use super::{Load, peak};
+use crate::gpu::Gpu;
+
+pub struct Measure {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub unit: &'static str,
+    /// Part of the suite that runs when no measure is named.
+    pub default: bool,
+    /// The loss against earlier runs that a healthy machine can show. None: never compared.
+    pub noise: Option<f64>,
+    /// The share of the peak that a healthy card stays above.
+    pub floor: f64,
+    pub(super) peak: fn(&Gpu, &Load) -> Option<f64>,
+    pub(super) workload: Workload,
+}
+
+impl Measure {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        MEASURES.iter().find(|measure| measure.name.eq_ignore_ascii_case(name.trim()))
+    }
+
+    /// How much worse `value` is than `baseline`, as a share of the speed. Negative when better.
+    pub fn loss(&self, value: f64, baseline: f64) -> f64 {
+        if self.unit == MICROSECONDS { 1.0 - baseline / value } else { 1.0 - value / baseline }
+    }
+
+    pub(super) fn loads_the_link(&self) -> bool {
+        self.name.ends_with("-pinned")
+    }
+
+    const fn new(name: &'static str, unit: &'static str, workload: Workload, summary: &'static str) -> Self {
+        Self { name, summary, unit, default: true, noise: None, floor: 0.0, peak: |_, _| None, workload }
+    }
+
+    /// Bound by the card alone. Boost clocks move a few percent with the room's temperature.
+    const fn steady(self, peak: fn(&Gpu, &Load) -> Option<f64>, floor: f64) -> Self {
+        Self { peak, floor, noise: Some(0.12), ..self }
+    }
+
+    /// Bound by the processor and the operating system, which do other things too.
+    const fn host_bound(self) -> Self {
+        Self { noise: Some(0.6), ..self }
+    }
+
+    const fn on_request(self) -> Self {
+        Self { default: false, ..self }
+    }
+}
+
+const GIGABYTES: &str = "GB/s";
+const TERAFLOPS: &str = "TFLOP/s";
+const MICROSECONDS: &str = "µs";
+
+pub static MEASURES: &[Measure] = &[
+    Measure::new("copy", GIGABYTES, memory::copy, "Device memory, a = b").steady(peak::memory, 0.5),
+    Measure::new("triad", GIGABYTES, memory::triad, "Device memory, a = b + s × c").steady(peak::memory, 0.5),
+    Measure::new("read", GIGABYTES, memory::read, "Device memory, the sum of an array").steady(peak::memory, 0.5),
+    Measure::new("h2d-pinned", GIGABYTES, transfer::upload_pinned, "Host to device, pinned").steady(peak::link, 0.25),
+    Measure::new("d2h-pinned", GIGABYTES, transfer::download_pinned, "Device to host, pinned").steady(peak::link, 0.25),
+    Measure::new("h2d-pageable", GIGABYTES, transfer::upload_pageable, "Host to device, pageable").host_bound(),
+    Measure::new("d2h-pageable", GIGABYTES, transfer::download_pageable, "Device to host, pageable").host_bound(),
+    Measure::new("fp32", TERAFLOPS, arithmetic::fp32, "FP32 multiply-add").steady(peak::fp32, 0.45),
+    Measure::new("fp64", TERAFLOPS, arithmetic::fp64, "FP64 multiply-add").steady(peak::fp64, 0.4),
+    Measure::new("fp16-tensor", TERAFLOPS, arithmetic::tensor, "FP16 tensor cores, FP32 sums")
+        .steady(peak::tensor, 0.2),
+    Measure::new("launch-wait", MICROSECONDS, latency::launch_and_wait, "A kernel launch, waited for").host_bound(),
+    Measure::new("launch-queued", MICROSECONDS, latency::launch_queued, "A kernel launch in a queue").host_bound(),
+    Measure::new("small-copy", MICROSECONDS, latency::small_copy, "A 4 KiB copy to the host, waited for").host_bound(),
+    Measure::new("managed", GIGABYTES, transfer::migrate_managed, "Managed memory moving to the GPU").host_bound(),
+    Measure::new("cublas", TERAFLOPS, blas::product, "A cuBLAS FP16 matrix product")
+        .steady(peak::tensor, 0.2)
+        .on_request(),
+    Measure::new("burn", TERAFLOPS, burn::burn, "Sustained FP32 with memory patterns")
+        .steady(peak::fp32, 0.35)
+        .on_request(),
+    Measure::new("pinned-ceiling", "GiB", limits::pinned_ceiling, "How much memory can be pinned").on_request(),
+    Measure::new("spill", "GiB", limits::spill, "How much can be allocated at full speed").on_request(),
+];

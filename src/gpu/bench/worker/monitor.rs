@@ -1,0 +1,51 @@
+//! Watches a GPU through NVML: for other people's work before the measures, and for clocks, heat
+//! and the link during them.
+
+use std::thread;
+use std::time::Duration;
+
+use nvml_wrapper::{Device, Nvml};
+
+use crate::gpu::Gpu;
+use crate::gpu::protocol::Event;
+use crate::gpu::worker::channel::{calling, send};
+use crate::gpu::worker::nvml::{aloud, sample};
+
+const INTERVAL: Duration = Duration::from_millis(40);
+/// A desktop keeps a GPU below this; a compute job keeps it above.
+const BUSY_PERCENT: u32 = 50;
+/// Utilisation is averaged over up to a second, so it can still show our own previous run.
+const LOOKS_FOR_IDLE: u32 = 30;
+
+pub struct Monitor(Device<'static>);
+
+impl Monitor {
+    pub fn open(gpu: &Gpu) -> Option<Self> {
+        let nvml = Box::leak(Box::new(calling("nvmlInit", Nvml::init).ok()?));
+        let uuid = gpu.uuid.get()?.as_str();
+        calling("nvmlDeviceGetHandleByUUID", || nvml.device_by_uuid(uuid)).ok().map(Self)
+    }
+
+    /// What shows that another program is using the GPU. WSL lists no processes, so load counts too.
+    pub fn other_user(&self) -> Option<String> {
+        let mut percent = 0;
+        for _ in 0..LOOKS_FOR_IDLE {
+            let now = sample(&self.0, aloud);
+            if let Some(count @ 1..) = now.compute_processes.value() {
+                return Some(format!("NVML lists {count} other compute process{}", if count == 1 { "" } else { "es" }));
+            }
+            percent = now.utilization_percent.value().filter(|&percent| percent >= BUSY_PERCENT)?;
+            thread::sleep(INTERVAL);
+        }
+        Some(format!("it stayed {percent}% busy before any measure began"))
+    }
+
+    pub fn sample_in_background(self) {
+        thread::spawn(move || {
+            loop {
+                thread::sleep(INTERVAL);
+                send(&Event::Sampled(Box::new(sample(&self.0, |_| ()))));
+            }
+        });
+    }
+}

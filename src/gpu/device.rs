@@ -1,0 +1,91 @@
+//! What the driver and NVML say about a GPU. Any one query may be unsupported, as many are on WSL.
+
+use serde::{Deserialize, Serialize};
+
+use crate::report::Fact;
+use crate::report::units::MIB;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Gpu {
+    /// CUDA's number for it; none when only NVML can see it.
+    pub index: Option<u32>,
+    pub uuid: Fact<String>,
+    pub name: Fact<String>,
+    pub compute_capability: Fact<String>,
+    pub memory_bytes: Fact<u64>,
+    pub attributes: Option<Attributes>,
+    pub board: Option<Board>,
+}
+
+impl Gpu {
+    pub fn display_name(&self) -> &str {
+        self.name.get().map_or("an NVIDIA GPU", String::as_str)
+    }
+
+    pub fn capability(&self) -> Option<(u32, u32)> {
+        let (major, minor) = self.compute_capability.get()?.split_once('.')?;
+        major.parse().ok().zip(minor.parse().ok())
+    }
+
+    /// True unless the driver says otherwise, so that the allocation itself gets to answer.
+    pub fn has_managed_memory(&self) -> bool {
+        self.attributes.as_ref().is_none_or(|attributes| attributes.managed_memory.value() != Some(false))
+    }
+
+    pub fn has_uuid(&self, uuid: &Fact<String>) -> bool {
+        uuid.is_present() && self.uuid == *uuid
+    }
+}
+
+/// From the CUDA driver.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Attributes {
+    pub multiprocessors: Fact<u32>,
+    pub threads_per_multiprocessor: Fact<u32>,
+    pub sm_clock_mhz: Fact<u32>,
+    pub memory_clock_mhz: Fact<u32>,
+    pub memory_bus_bits: Fact<u32>,
+    pub l2_cache_bytes: Fact<u32>,
+    pub integrated: Fact<bool>,
+    pub kernel_time_limit: Fact<bool>,
+    pub compute_mode: Fact<String>,
+    pub managed_memory: Fact<bool>,
+    pub concurrent_managed_access: Fact<bool>,
+    pub pageable_memory_access: Fact<bool>,
+}
+
+/// From NVML.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Board {
+    pub max_sm_clock_mhz: Fact<u32>,
+    pub max_memory_clock_mhz: Fact<u32>,
+    pub max_pcie_generation: Fact<u32>,
+    pub max_pcie_width: Fact<u32>,
+}
+
+/// The volatile state of a GPU, from NVML.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Telemetry {
+    pub uuid: Fact<String>,
+    pub total_memory_bytes: Fact<u64>,
+    pub free_memory_bytes: Fact<u64>,
+    pub utilization_percent: Fact<u32>,
+    pub compute_processes: Fact<u32>,
+    pub temperature_celsius: Fact<u32>,
+    pub power_watts: Fact<u32>,
+    pub power_limit_watts: Fact<u32>,
+    pub sm_clock_mhz: Fact<u32>,
+    pub memory_clock_mhz: Fact<u32>,
+    pub pcie_generation: Fact<u32>,
+    pub pcie_width: Fact<u32>,
+    pub throttle_reasons: Fact<Vec<String>>,
+}
+
+impl Telemetry {
+    /// Whether one more context could take the memory that a running job is about to ask for.
+    /// A context costs about 100 MiB on a small card and about 500 MiB on the largest.
+    pub fn is_too_full_for_a_context(&self) -> bool {
+        let memory = self.free_memory_bytes.value().zip(self.total_memory_bytes.value());
+        memory.is_some_and(|(free, total)| total > 0 && free < (total / 64).clamp(192 * MIB, 768 * MIB))
+    }
+}

@@ -1,0 +1,60 @@
+//! One GPU job at a time, across every cudoctor process that shares a data folder.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+
+use super::Watcher;
+use crate::data_dir::DataDir;
+
+const FILE: &str = "gpu.lock";
+
+/// Released when dropped, or when its process dies.
+pub struct GpuLock {
+    _file: File,
+}
+
+#[derive(Debug)]
+pub struct StillHeld(String);
+
+impl std::fmt::Display for StillHeld {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "the GPU is still in use by {}; try again when that has ended", self.0)
+    }
+}
+
+impl std::error::Error for StillHeld {}
+
+impl GpuLock {
+    /// `Ok(Err(_))` is a lock that cannot be used at all, which is no reason to refuse a diagnosis.
+    pub fn acquire(folder: &DataDir, purpose: &str, patience: Duration, watcher: &dyn Watcher) -> Result<Result<Self>> {
+        let mut file = match folder.file(FILE) {
+            Ok(file) => file,
+            Err(error) => return Ok(Err(error)),
+        };
+        let deadline = Instant::now() + patience;
+        loop {
+            match file.try_lock() {
+                Ok(()) => break,
+                Err(TryLockError::Error(error)) => return Ok(Err(error.into())),
+                Err(TryLockError::WouldBlock) => {}
+            }
+            let holder = fs::read_to_string(folder.path(FILE)).ok().filter(|holder| !holder.is_empty());
+            let holder = holder.unwrap_or_else(|| "another cudoctor job".to_owned());
+            if watcher.is_cancelled() {
+                bail!("the run was cancelled");
+            } else if Instant::now() > deadline {
+                return Err(StillHeld(holder).into());
+            }
+            watcher.progress(&format!("Waiting for {holder}"));
+            thread::sleep(Duration::from_millis(20));
+        }
+        // The name only helps whoever waits, so a full disk must not stop the job.
+        let name = format!("a cudoctor {purpose} (process {})", std::process::id());
+        let _ = file.set_len(0).and_then(|()| file.write_all(name.as_bytes()));
+        Ok(Ok(Self { _file: file }))
+    }
+}

@@ -1,0 +1,60 @@
+//! Loads a library by name, as a program would, and finds out which file that was.
+
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::ffi::{CStr, c_char, c_void};
+use std::fs;
+
+use libloading::os::unix::Library as Handle;
+
+use super::channel::{calling, send};
+use crate::gpu::Library;
+use crate::gpu::protocol::Event;
+use crate::report::{Failure, Fault, secrets};
+
+/// The start of glibc's `struct link_map`.
+#[repr(C)]
+struct LinkMap {
+    _address: usize,
+    name: *const c_char,
+}
+
+/// The library stays loaded for good: unloading a driver is one more thing that can crash.
+pub fn load(library: Library) -> Result<(&'static Handle, String), Failure> {
+    let name = library.name();
+    let call = format!("dlopen(\"{name}\")");
+    // SAFETY: loading runs the library's initialisers, which is what this process exists to risk.
+    let handle = calling(&call, || unsafe { Handle::new(name) }).map_err(|error| {
+        let message = error.source().map_or_else(|| error.to_string(), ToString::to_string);
+        // A message that starts with any other name is about a file that was found, or its needs.
+        let is_missing = message.starts_with(&format!("{name}: ")) && message.ends_with("No such file or directory");
+        Failure::new(if is_missing { Fault::NotFound } else { Fault::NotLoadable }, &call, secrets::quote(&message))
+    })?;
+    let raw = handle.into_raw();
+    let file = file_of(raw).unwrap_or_else(|| name.to_owned());
+    send(&Event::Loaded(file.clone()));
+    // SAFETY: `raw` came from `into_raw` just above.
+    Ok((Box::leak(Box::new(unsafe { Handle::from_raw(raw) })), file))
+}
+
+fn file_of(handle: *mut c_void) -> Option<String> {
+    let mut map: *const LinkMap = std::ptr::null();
+    // SAFETY: the handle is open, and this request stores one pointer to a link map whose name is
+    // a C string that lives as long as the library.
+    let name = unsafe {
+        if libc::dlinfo(handle, libc::RTLD_DI_LINKMAP, (&raw mut map).cast()) != 0 {
+            return None;
+        }
+        CStr::from_ptr(map.as_ref()?.name)
+    };
+    Some(std::path::absolute(name.to_string_lossy().as_ref()).ok()?.display().to_string())
+}
+
+/// Reports the driver's files in memory: on WSL they show the live driver store and the JIT in use.
+pub fn report_mapped_files() {
+    let maps = fs::read("/proc/self/maps").unwrap_or_default();
+    let maps = String::from_utf8_lossy(&maps);
+    let is_driver_file = |path: &&str| ["/libcuda", "/libnv", "/libdxcore"].iter().any(|part| path.contains(part));
+    let paths = maps.lines().filter_map(|line| Some(&line[line.find('/')?..])).filter(is_driver_file);
+    send(&Event::Mapped(paths.map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect()));
+}

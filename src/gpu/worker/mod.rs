@@ -1,0 +1,39 @@
+//! The process that loads the driver. It does one task, reports as it goes, and exits.
+
+pub(super) mod channel;
+pub(super) mod deep;
+mod describe;
+mod driver;
+pub(super) mod ladder;
+mod library;
+pub(super) mod nvml;
+
+use std::process::ExitCode;
+
+use super::bench;
+use super::protocol::{Event, Task};
+
+/// The hidden first argument that selects the worker.
+pub const WORKER: &str = "__worker";
+
+pub fn work() -> ExitCode {
+    let Some(task) = channel::open().and_then(|()| channel::receive()) else {
+        eprintln!("cudoctor: {WORKER} is for cudoctor's own use");
+        return ExitCode::from(2);
+    };
+    // Otherwise `ps` would call this process "exe".
+    let _ = nix::sys::prctl::set_name(c"cudoctor-worker");
+    match task {
+        Task::Ladder => ladder::climb(),
+        Task::Unversioned { start } => ladder::try_unversioned(start),
+        Task::Nvml => nvml::survey(),
+        Task::ConcurrentManaged { device } => deep::touch_managed_memory_during_a_kernel(device),
+        Task::ShareMemory { device } => deep::share_memory(device),
+        Task::OpenSharedMemory { device, handle } => deep::open_shared_memory(device, &handle),
+        Task::Bench(task) => bench::work(&task),
+    }
+    channel::send(&Event::Done);
+    // SAFETY: `_exit` is always sound. It skips the driver's exit handlers, which may hang or crash
+    // after the work is done.
+    unsafe { libc::_exit(0) }
+}

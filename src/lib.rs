@@ -1,0 +1,17 @@
+//! cudoctor finds out why CUDA fails, on WSL2 first, and proves the fix.
+//!
+//! Its interface is the command line and the HTTP API; `docs/architecture.md` maps the code.
+
+mod causes;
+mod child;
+mod cli;
+mod data_dir;
+mod doctor;
+mod facts;
+#[allow(unsafe_code)]
+mod gpu;
+mod report;
+mod store;
+mod web;
+
+pub use cli::main;

@@ -1,0 +1,82 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Failure, Status, units};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Benchmark {
+    pub name: String,
+    pub device: u32,
+    /// Identifies the GPU across runs, where its index may change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device_uuid: Option<String>,
+    pub status: Status,
+    /// The median of the samples; null unless the measure passed.
+    pub value: Option<f64>,
+    pub unit: String,
+    /// The range of the middle 80% of the samples, as a fraction of the median.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spread: Option<f64>,
+    /// The ceiling computed for this device, where it is known.
+    #[serde(default)]
+    pub peak: Option<f64>,
+    /// The median of this GPU's earlier comparable runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<f64>,
+    /// The size of each buffer. Figures over different sizes are not compared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
+    /// Another program was using the GPU, so the figure does not count.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub contended: bool,
+    /// A search for a limit found one before it reached its cap.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub limit_found: bool,
+    /// Why the measure was skipped or failed, or what else it saw.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub detail: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+}
+
+impl Benchmark {
+    pub fn figure(&self) -> String {
+        self.value.map_or_else(String::new, |value| self.with_unit(value))
+    }
+
+    pub fn with_unit(&self, value: f64) -> String {
+        format!("{} {}", units::significant(value), self.unit)
+    }
+
+    /// The same measure on the same GPU, over buffers of about the same size.
+    pub fn is_comparable_with(&self, other: &Self) -> bool {
+        let same_gpu =
+            self.device_uuid == other.device_uuid && (self.device_uuid.is_some() || self.device == other.device);
+        let similar_size = self.bytes.zip(other.bytes).is_none_or(|(a, b)| a.max(b) / 2 < a.min(b));
+        self.name == other.name && same_gpu && similar_size
+    }
+
+    pub fn share_of_peak(&self) -> Option<f64> {
+        Some(self.value? / self.peak?)
+    }
+
+    pub fn spread_text(&self) -> String {
+        self.spread.map_or_else(String::new, |spread| format!("±{:.1}%", spread * 50.0))
+    }
+
+    pub fn peak_text(&self) -> String {
+        match (self.share_of_peak(), self.peak) {
+            (Some(share), Some(peak)) => format!("{:.0}% of peak {}", share * 100.0, units::significant(peak)),
+            _ => "peak unknown".to_owned(),
+        }
+    }
+
+    pub fn baseline_text(&self) -> String {
+        match (self.value, self.baseline) {
+            _ if self.contended => "GPU in use: does not count".to_owned(),
+            (Some(value), Some(baseline)) => {
+                format!("{:+.1}% on earlier {}", (value / baseline - 1.0) * 100.0, units::significant(baseline))
+            }
+            _ => "no earlier run".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,141 @@
+use serde::{Deserialize, Serialize};
+
+use super::StepId;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub cause: String,
+    pub severity: Severity,
+    #[serde(default)]
+    pub title: String,
+    #[serde(default)]
+    pub explanation: String,
+    /// The evidence fits this cause without singling it out.
+    #[serde(default)]
+    pub possible: bool,
+    /// The stock state of the platform, listed only for the user who wonders.
+    #[serde(default)]
+    pub routine: bool,
+    /// The step that this cause breaks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<StepId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device: Option<u32>,
+    #[serde(default)]
+    pub evidence: Vec<String>,
+    /// The gentlest first.
+    #[serde(default)]
+    pub fixes: Vec<Fix>,
+    /// Popular advice that does not help, or does harm.
+    #[serde(default)]
+    pub avoid: Vec<String>,
+}
+
+impl Finding {
+    /// The title, with the GPU and the doubt where there are any.
+    pub fn heading(&self) -> String {
+        let doubt = if self.possible { "Possible: " } else { "" };
+        let gpu = self.device.map(|index| format!(" (GPU {index})")).unwrap_or_default();
+        format!("{doubt}{}{gpu}", self.title)
+    }
+}
+
+/// Ordered from the most to the least serious.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Error,
+    Warning,
+    #[serde(other)]
+    Info,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fix {
+    pub summary: String,
+    pub trial: Trial,
+    /// What happened in the trial, or why there was none.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub trial_detail: String,
+    pub commands: Vec<Command>,
+    pub needs: Vec<Need>,
+    /// What else the commands stop or remove.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub side_effects: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trial {
+    Proved,
+    Failed,
+    #[default]
+    #[serde(other)]
+    Untried,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Command {
+    pub shell: Shell,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shell {
+    Bash,
+    Powershell,
+    PowershellAdmin,
+    #[serde(other)]
+    Unknown,
+}
+
+impl Shell {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Bash => "bash, on Linux",
+            Self::Powershell => "PowerShell, on Windows",
+            Self::PowershellAdmin => "PowerShell as administrator, on Windows",
+            Self::Unknown => "another shell",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Need {
+    Root,
+    Administrator,
+    NewShell,
+    WslRestart,
+    Reboot,
+    #[serde(other)]
+    Unknown,
+}
+
+impl Fix {
+    /// Consecutive commands for one shell, joined so that they can be pasted at once.
+    pub fn scripts(&self) -> Vec<Command> {
+        let script = |run: &[Command]| Command {
+            shell: run[0].shell,
+            text: run.iter().map(|command| command.text.as_str()).collect::<Vec<_>>().join("\n"),
+        };
+        self.commands.chunk_by(|a, b| a.shell == b.shell).map(script).collect()
+    }
+
+    /// What the fix needs and what else it does, as sentences.
+    pub fn cautions(&self) -> Vec<String> {
+        let needs = self.needs.iter().map(|need| match need {
+            Need::Root => "root",
+            Need::Administrator => "a Windows administrator",
+            Need::NewShell => "a new terminal",
+            Need::WslRestart => "a restart of WSL",
+            Need::Reboot => "a restart of the computer",
+            Need::Unknown => "something that this version cannot show",
+        });
+        let needs = needs.collect::<Vec<_>>().join(" and ");
+        let needs = (!needs.is_empty()).then(|| format!("Needs {needs}."));
+        needs.into_iter().chain(self.side_effects.iter().cloned()).collect()
+    }
+}

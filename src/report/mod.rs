@@ -1,0 +1,151 @@
+//! The plain types that every other module exchanges. Nothing here does I/O.
+
+mod benchmark;
+pub mod codes;
+mod fact;
+mod finding;
+pub mod outline;
+pub mod secrets;
+mod step;
+pub mod units;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use benchmark::Benchmark;
+pub use fact::Fact;
+pub use finding::{Command, Finding, Fix, Need, Severity, Shell, Trial};
+pub use step::{Failure, Fault, Status, Step, StepId};
+
+pub const SCHEMA: u32 = 1;
+
+/// One run, as stored and as served.
+///
+/// Reading is lenient so that a run made by a later version can be shown. Facts and readings are
+/// kept as JSON for the same reason: they are judged once, before the report exists.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub schema: u32,
+    pub id: String,
+    pub created_at: Timestamp,
+    pub host: Host,
+    pub tool_version: String,
+    pub kind: Kind,
+    #[serde(default)]
+    pub environment: ProbedEnvironment,
+    pub verdict: Verdict,
+    /// The verdict in one sentence.
+    #[serde(default)]
+    pub summary: String,
+    #[serde(default)]
+    pub elapsed_ms: f64,
+    #[serde(default)]
+    pub steps: Vec<Step>,
+    /// Ranked, the root cause first.
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    #[serde(default)]
+    pub benchmarks: Vec<Benchmark>,
+    /// What could not be checked, and why.
+    #[serde(default)]
+    pub unchecked: Vec<Note>,
+    /// What looks wrong on this machine and is fine.
+    #[serde(default)]
+    pub normal: Vec<Note>,
+    /// Trouble of cudoctor's own, such as a run that could not be stored.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    #[serde(default)]
+    pub facts: Value,
+    #[serde(default)]
+    pub readings: Value,
+}
+
+impl Report {
+    /// The finding that the verdict rests on.
+    pub fn headline(&self) -> Option<&Finding> {
+        self.findings.first().filter(|_| self.verdict != Verdict::Ok)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Host {
+    pub id: String,
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    #[default]
+    Quick,
+    Deep,
+    Bench,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Ok,
+    Warning,
+    Broken,
+    Inconclusive,
+    #[serde(other)]
+    Unknown,
+}
+
+/// Whose environment a run probed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProbedEnvironment {
+    pub user: String,
+    pub source: EnvironmentSource,
+    /// Who ran sudo, when root's environment was probed on their behalf.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sudo_user: Option<String>,
+}
+
+impl ProbedEnvironment {
+    pub fn describe(&self) -> String {
+        let user = &self.user;
+        let probed = match self.source {
+            EnvironmentSource::Caller => format!("the environment that {user} started cudoctor in"),
+            EnvironmentSource::FreshShell => format!("a fresh login shell of {user}"),
+        };
+        match &self.sudo_user {
+            Some(owner) => format!("{probed}: under sudo this is root's environment, not {owner}'s"),
+            None => probed,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EnvironmentSource {
+    #[default]
+    Caller,
+    FreshShell,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    pub subject: String,
+    pub reason: String,
+}
+
+impl Note {
+    pub fn new(subject: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self { subject: subject.into(), reason: reason.into() }
+    }
+}
+
+/// The name that an enum value has in JSON, which is also its name in SQL, CSS and the terminal.
+pub fn wire_name(value: impl Serialize) -> String {
+    match serde_json::to_value(value) {
+        Ok(Value::String(name)) => name,
+        _ => String::new(),
+    }
+}

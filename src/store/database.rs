@@ -1,0 +1,48 @@
+//! Opens the database and brings its format up to date.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use nix::sys::statfs::{self, FsType};
+use rusqlite::Connection;
+use rusqlite_migration::{M, Migrations};
+
+use crate::data_dir::DataDir;
+
+pub const FILE: &str = "history.db";
+
+/// A released migration never changes. Their count is the format's version.
+const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/001_runs.sql"))];
+
+/// 9p, which carries Windows drives, then CIFS and SMB2.
+const MORE_REMOTE_TYPES: [FsType; 3] = [FsType(0x0102_1997), FsType(0xFF53_4D42), FsType(0xFE53_4D42)];
+
+pub fn open(folder: &DataDir) -> Result<Connection> {
+    // Two processes that both find an old format must not both migrate it.
+    let turn = folder.file("history.lock")?;
+    turn.lock()?;
+    // Only creates it, with the right mode and owner. Closing a file that SQLite has open would drop SQLite's locks.
+    if !folder.path(FILE).exists() {
+        folder.file(FILE)?;
+    }
+    let mut connection = Connection::open(folder.path(FILE))?;
+    connection.busy_timeout(Duration::from_secs(10))?;
+
+    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    ensure!(
+        version as usize <= MIGRATIONS.len(),
+        "it was written by a later cudoctor (format {version}); upgrade this one"
+    );
+    // A write-ahead log needs shared memory, which a network file system only pretends to have.
+    let (journal, synchronous) = if is_remote(folder)? { ("DELETE", "FULL") } else { ("WAL", "NORMAL") };
+    connection.pragma_update(None, "journal_mode", journal)?;
+    connection.pragma_update(None, "synchronous", synchronous)?;
+    Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
+    connection.pragma_update(None, "foreign_keys", true)?;
+    Ok(connection)
+}
+
+fn is_remote(folder: &DataDir) -> Result<bool> {
+    let kind = statfs::statfs(&folder.path(FILE))?.filesystem_type();
+    Ok([statfs::NFS_SUPER_MAGIC, statfs::FUSE_SUPER_MAGIC].contains(&kind) || MORE_REMOTE_TYPES.contains(&kind))
+}

@@ -1,0 +1,90 @@
+//! The options of a probe or a benchmark, from the query, a form or a JSON body.
+
+use serde::Deserialize;
+
+use super::Problem;
+use crate::doctor::{BenchChoices, Request, Work};
+use crate::report::EnvironmentSource;
+use crate::store::Filter;
+
+/// Unknown names are refused: a misspelt option must not quietly run something else.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Options {
+    environment: Option<EnvironmentSource>,
+    /// False asks for a job to follow instead of the report.
+    wait: Option<bool>,
+    deep: Option<bool>,
+    measures: Option<Names>,
+    device: Option<u32>,
+    force: Option<bool>,
+    burn_seconds: Option<u32>,
+    cap_mib: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "measures must be a list of names, or names with commas between them")]
+enum Names {
+    List(Vec<String>),
+    Joined(String),
+}
+
+impl Options {
+    /// The body is JSON under any content type, since `curl -d` calls it a form. It overrides the query.
+    pub fn with_json(self, body: &[u8]) -> Result<Self, Problem> {
+        let text = encoding_rs::UTF_8.decode(body).0;
+        if text.trim().is_empty() {
+            return Ok(self);
+        }
+        let json = serde_json::from_str::<serde_json::Map<_, _>>(&text).and_then(Self::deserialize);
+        let json =
+            json.map_err(|error| Problem::bad_request(format!("the body is not a JSON object of options: {error}")))?;
+        Ok(Self {
+            environment: json.environment.or(self.environment),
+            wait: json.wait.or(self.wait),
+            deep: json.deep.or(self.deep),
+            measures: json.measures.or(self.measures),
+            device: json.device.or(self.device),
+            force: json.force.or(self.force),
+            burn_seconds: json.burn_seconds.or(self.burn_seconds),
+            cap_mib: json.cap_mib.or(self.cap_mib),
+        })
+    }
+
+    pub fn waits(&self) -> bool {
+        self.wait.unwrap_or(true)
+    }
+
+    pub fn probe(self, usual: EnvironmentSource) -> Result<Request, Problem> {
+        if self.measures.is_some()
+            || self.force.is_some()
+            || self.device.or(self.burn_seconds).or(self.cap_mib).is_some()
+        {
+            return Err(Problem::bad_request("a probe takes only the options deep, environment and wait"));
+        }
+        Ok(Request { work: Work::probe(self.deep.unwrap_or_default()), environment: self.environment.unwrap_or(usual) })
+    }
+
+    pub fn bench(self, usual: EnvironmentSource) -> Result<Request, Problem> {
+        if self.deep.is_some() {
+            return Err(Problem::bad_request("deep is an option of a probe, not of a benchmark"));
+        }
+        let measures = match self.measures {
+            Some(Names::List(names)) => names,
+            Some(Names::Joined(names)) => vec![names],
+            None => Vec::new(),
+        };
+        let Self { device, burn_seconds, cap_mib, .. } = self;
+        let choices = BenchChoices { measures, device, force: self.force.unwrap_or_default(), burn_seconds, cap_mib };
+        Ok(Request { work: Work::bench(choices)?, environment: self.environment.unwrap_or(usual) })
+    }
+}
+
+pub fn checked(filter: Filter) -> Result<Filter, Problem> {
+    match filter.limit {
+        Some(limit) if !(1..=Filter::LARGEST_PAGE).contains(&limit) => {
+            Err(Problem::bad_request(format!("limit must be from 1 to {}", Filter::LARGEST_PAGE)))
+        }
+        _ => Ok(filter),
+    }
+}

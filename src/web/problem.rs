@@ -1,0 +1,92 @@
+//! Every error, as `application/problem+json` for scripts and as a page for browsers.
+
+use axum::body::to_bytes;
+use axum::extract::Request;
+use axum::http::{StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+
+use super::pages;
+use crate::doctor::{BadRequest, TooManyJobs};
+use crate::gpu::StillHeld;
+
+#[derive(Clone)]
+pub struct Problem {
+    pub status: StatusCode,
+    pub detail: String,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
+        Self { status, detail: detail.into() }
+    }
+
+    pub fn not_found(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::NOT_FOUND, detail)
+    }
+
+    pub fn bad_request(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, detail)
+    }
+
+    pub fn cancelled() -> Self {
+        Self::new(StatusCode::CONFLICT, "the run was cancelled, and nothing was stored")
+    }
+
+    pub fn of(error: &anyhow::Error) -> Self {
+        let status = match error {
+            _ if error.is::<BadRequest>() => StatusCode::BAD_REQUEST,
+            _ if error.is::<TooManyJobs>() => StatusCode::TOO_MANY_REQUESTS,
+            _ if error.is::<StillHeld>() => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(status, format!("{error:#}"))
+    }
+
+    pub fn title(&self) -> &'static str {
+        self.status.canonical_reason().unwrap_or("Error")
+    }
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Problem {
+    fn from(error: E) -> Self {
+        Self::of(&error.into())
+    }
+}
+
+/// Plain text, like the errors that axum makes itself. [`present`] gives both their final form.
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        (self.status, self.detail).into_response()
+    }
+}
+
+pub async fn present(request: Request, next: Next) -> Response {
+    let accepts_html = request
+        .headers()
+        .get(header::ACCEPT)
+        .and_then(|it| it.to_str().ok())
+        .is_some_and(|it| it.contains("text/html"));
+    let wants_page = accepts_html && !request.uri().path().starts_with("/api/");
+    let response = next.run(request).await;
+    if !response.status().is_client_error() && !response.status().is_server_error() {
+        return response;
+    }
+    let (mut parts, body) = response.into_parts();
+    let text = to_bytes(body, 64 << 10).await.unwrap_or_default();
+    let problem = Problem::new(
+        parts.status,
+        match parts.status {
+            StatusCode::METHOD_NOT_ALLOWED => "this address does not take that method".into(),
+            StatusCode::PAYLOAD_TOO_LARGE => "the request's body is over the limit for this address".into(),
+            _ => String::from_utf8_lossy(&text),
+        },
+    );
+    parts.headers.remove(header::CONTENT_LENGTH);
+    if wants_page {
+        return (parts, [(header::CONTENT_TYPE, "text/html; charset=utf-8")], pages::problem(&problem)).into_response();
+    }
+    let json = json!({"type": "about:blank", "title": problem.title(), "status": problem.status.as_u16(), "detail": problem.detail});
+    (parts, [(header::CONTENT_TYPE, "application/problem+json")], json.to_string()).into_response()
+}

@@ -1,0 +1,112 @@
+//! Benchmarks and their verdicts, on a fake card whose speeds are known.
+
+use crate::support::{User, assert_has};
+
+#[test]
+fn the_suite_measures_what_the_card_does() {
+    let report = User::with_driver("").report(&["bench"]);
+    report.expect_healthy();
+    assert_eq!(
+        report.list("benchmarks").iter().filter(|it| it["status"] == "passed").count(),
+        14,
+        "{}",
+        report["benchmarks"]
+    );
+    for (name, value, peak) in [("copy", 1.8, 2.0), ("triad", 1.8, 2.0), ("read", 1.8, 2.0), ("fp32", 0.025, 0.0256)] {
+        let is_near =
+            |field: &str, right: f64| (report.measure(name)[field].as_f64().unwrap() / right - 1.0).abs() < 1e-3;
+        assert!(is_near("value", value) && is_near("peak", peak), "{}", report.measure(name));
+    }
+    assert!(report.measure("launch-wait")["peak"].is_null());
+}
+
+#[test]
+fn a_miscomputing_card_is_caught_by_each_measure_and_the_others_survive() {
+    for (kernel, name) in [
+        ("copy", "copy"),
+        ("triad", "triad"),
+        ("sum", "read"),
+        ("fp32", "burn"),
+        ("fp64", "fp64"),
+        ("tensor", "fp16-tensor"),
+    ] {
+        let report = User::with_driver(&format!("{kernel} miscompute")).report(&["bench", name, "small-copy"]);
+        report.expect("broken", "wrong-results");
+        assert!(report.measure(name)["value"].is_null());
+        assert_eq!([&report.measure(name)["status"], &report.measure("small-copy")["status"]], ["failed", "passed"]);
+    }
+}
+
+#[test]
+fn a_measure_that_crashes_or_hangs_does_not_lose_the_others() {
+    let report = User::with_driver("copy crash\ntriad hang").impatient().report(&["bench", "copy", "triad", "read"]);
+    let outcomes = ["copy", "triad", "read"].map(|name| report.measure(name)["failure"]["fault"].to_string());
+    assert_eq!(outcomes, ["\"crash\"", "\"hang\"", "null"]);
+    assert!(report.measure("read")["value"].is_f64());
+}
+
+#[test]
+fn a_loss_beyond_the_noise_is_a_warning() {
+    let user = User::with_driver("");
+    user.report(&["bench", "copy"]);
+    user.driver_does("speed_percent 95");
+    user.report(&["bench", "copy"]).expect_healthy();
+    user.driver_does("speed_percent 70");
+    user.report(&["bench", "copy"]).expect("warning", "slower-than-before");
+}
+
+#[test]
+fn a_busy_gpu_is_skipped_and_when_forced_is_no_regression() {
+    let user = User::with_driver("");
+    user.report(&["bench", "copy"]);
+    for busy in ["processes 1", "utilization 97\nnvmlDeviceGetComputeRunningProcesses 3"] {
+        user.driver_does(&format!("{busy}\nspeed_percent 40"));
+        let skipped = user.report(&["bench", "copy"]);
+        assert_has(skipped.measure("copy")["detail"].as_str().unwrap(), "the GPU is in use");
+        let forced = user.report(&["bench", "copy", "--force"]);
+        forced.expect("ok", "gpu-busy");
+        assert!(
+            forced.measure("copy")["contended"] == true
+                && forced.lacks("slower-than-before")
+                && forced.lacks("far-below-peak")
+        );
+    }
+}
+
+#[test]
+fn figures_are_held_against_the_peak() {
+    User::with_driver("speed_percent 30").report(&["bench", "copy"]).expect("warning", "far-below-peak");
+    User::with_driver("speed_percent 200").report(&["bench", "copy"]).expect("ok", "figure-above-peak");
+}
+
+#[test]
+fn heat_is_a_warning_and_a_power_cap_is_not() {
+    let burn = ["bench", "burn", "--burn-seconds", "1"];
+    User::with_driver("throttle_bits 32").report(&burn).expect("warning", "gpu-throttled");
+    User::with_driver("throttle_bits 4").report(&burn).expect_healthy();
+}
+
+#[test]
+fn a_link_that_stays_slow_under_load_is_named() {
+    let user = User::with_driver("pcie_generation 1\nfill slow");
+    assert_has(
+        &user.report(&["bench", "h2d-pinned"]).finding("pcie-link-degraded")["evidence"].to_string(),
+        "generation 1",
+    );
+    user.probe().expect_healthy();
+}
+
+#[test]
+fn buffers_shrink_to_leave_headroom_and_a_chosen_gpu_is_measured_alone() {
+    let report = User::with_driver("gpus 2\nfree_mib 152\nnvmlDeviceGetMemoryInfo 3")
+        .report(&["bench", "triad", "--device", "1"]);
+    assert_eq!(report.list("benchmarks").len(), 1);
+    assert_eq!([&report.measure("triad")["device"], &report.measure("triad")["bytes"]], [1, 8 << 20]);
+}
+
+#[test]
+fn benchmarks_use_the_library_that_the_probe_used() {
+    let user = User::with_driver("").loading("incomplete");
+    let report = user.report(&["bench", "copy", "managed"]);
+    assert_eq!([&report.measure("copy")["status"], &report.measure("managed")["status"]], ["passed", "failed"]);
+}

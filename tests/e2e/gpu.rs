@@ -1,0 +1,59 @@
+//! The real driver and a real GPU, with nothing in between.
+
+use std::process::Stdio;
+
+use crate::support::{Service, User, eventually};
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_service_verifies_a_kernel() {
+    Service::start(&User::of_this_machine()).get("/api/probe").report().expect_healthy();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_deep_probe_raises_no_alarm() {
+    User::of_this_machine().report(&["probe", "--deep"]).expect_healthy();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn an_empty_cuda_visible_devices_is_named() {
+    let report = User::of_this_machine().with("CUDA_VISIBLE_DEVICES", "").probe();
+    assert_eq!(report.expect("broken", "cuda-visible-devices-hides-gpu")["fixes"][0]["trial"], "proved");
+}
+
+#[test]
+#[ignore = "needs a GPU and the toolkit"]
+fn nvidias_own_stub_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink("/usr/local/cuda/lib64/stubs/libcuda.so", folder.path().join("libcuda.so.1")).unwrap();
+    let report = User::of_this_machine().with("LD_LIBRARY_PATH", folder.path().to_str().unwrap()).probe();
+    assert_eq!(report.expect("broken", "stub-libcuda-loaded")["fixes"][0]["trial"], "proved");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn every_measure_verifies_its_output() {
+    let all = ["bench", "default", "burn", "spill", "pinned-ceiling", "--burn-seconds", "2", "--cap-mib", "2048"];
+    let report = User::of_this_machine().report(&all);
+    report.expect_healthy();
+    assert!(report.list("benchmarks").iter().all(|it| it["status"] == "passed"), "{}", report["benchmarks"]);
+    assert!(report.lacks("figure-above-peak"), "{report}");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn another_programs_work_is_left_alone_and_is_no_regression() {
+    let (user, neighbour) = (User::of_this_machine(), User::of_this_machine());
+    user.report(&["bench", "copy"]).expect_healthy();
+    let burn = ["bench", "burn", "--force", "--burn-seconds", "60", "--cap-mib", "1024"];
+    let mut load = neighbour.command(&burn).stdout(Stdio::null()).spawn().unwrap();
+    eventually(|| {
+        (user.probe()["readings"]["gpus"][0]["utilization_percent"]["value"].as_u64() > Some(80)).then_some(())
+    });
+    let (skipped, forced) = (user.report(&["bench", "copy"]), user.report(&["bench", "copy", "--force"]));
+    load.kill().and_then(|()| load.wait()).unwrap();
+    assert_eq!([&skipped.measure("copy")["status"], &forced.measure("copy")["status"]], ["skipped", "passed"]);
+    forced.expect("ok", "gpu-busy");
+}

@@ -1,0 +1,13 @@
+//! The real binary and real HTTP, against a fake driver and inside look-alike machines.
+//! The ignored tests need an NVIDIA GPU; `docs/testing.md` has the command.
+
+#![allow(clippy::unwrap_used)]
+
+mod bench;
+mod cli;
+mod faults;
+mod gpu;
+mod machines;
+mod service;
+mod support;
+mod workers;

@@ -1,0 +1,37 @@
+# shellcheck shell=bash disable=SC2016
+# The Windows side of the look-alike: scripts that answer as the real programs do, from files in /kit/windows.
+
+SYSTEM32=/mnt/c/Windows/System32
+POWERSHELL=$SYSTEM32/WindowsPowerShell/v1.0/powershell.exe
+
+# windows_says SUBJECT LINE...
+windows_says() { mkdir -p /kit/windows && printf '%s\r\n' "${@:2}" > "/kit/windows/$1"; }
+
+windows() {
+  program $SYSTEM32/cmd.exe 'cat "/kit/windows/$2"'
+  program $SYSTEM32/wsl.exe 'iconv -t UTF-16LE /kit/windows/wsl'
+  program $SYSTEM32/reg.exe 'cat "/kit/windows/${2##*\\}" 2> /dev/null || { echo "FEHLER: Nicht gefunden." >&2; exit 1; }'
+  program $SYSTEM32/nvidia-smi.exe 'cat /kit/windows/smi; grep -q , /kit/windows/smi'
+  program $POWERSHELL 'cat /kit/windows/adapters'
+  mkdir -p /mnt/c/Users/{Ada,Public}
+  touch $SYSTEM32/nvcuda.dll
+  windows_build 26100
+  windows_says echo 'C:\Users\Ada'
+  windows_says smi 'NVIDIA GeForce RTX 4070, 581.57, WDDM'
+  windows_says adapters 'NVIDIA GeForce RTX 4070|0|PCI\VEN_10DE&DEV_2786'
+  windows_says GraphicsDrivers '' 'HKEY_LOCAL_MACHINE\SYSTEM' '    TdrDelay    REG_DWORD    0x8'
+  windows_says PCI 'HKEY_LOCAL_MACHINE\PCI\VEN_8086&DEV_A788' 'HKEY_LOCAL_MACHINE\PCI\VEN_10DE&DEV_2786'
+}
+
+windows_build() {
+  windows_says ver '' "Microsoft Windows [Version 10.0.$1.2605]"
+  windows_says wsl 'WSL-Version: 2.6.1.0' 'Kernelversion: 6.6.87.2-1' "Windows-Version: 10.0.$1.2605"
+}
+
+wslconfig() { printf '%s\r\n' "$@" > /mnt/c/Users/Ada/.wslconfig; }
+
+without_windows_driver() { without_nvidia_libraries && rm $SYSTEM32/{nvidia-smi.exe,nvcuda.dll}; }
+
+# Without interop, the kernel refuses a Windows program's format.
+interop_off() { for file in "$SYSTEM32"/*.exe $POWERSHELL; do printf 'MZ\0\0' > "$file"; done; }
+interop_hangs() { for file in "$SYSTEM32"/*.exe $POWERSHELL; do program "$file" 'sleep 600'; done; }
