@@ -115,7 +115,7 @@ fn describe(step: &Step) -> String {
         (StepId::LibraryUnversioned, _) if step.fault() != Some(Fault::NotFound) => {
             format!("Through the name libcuda.so, {}", step.detail)
         }
-        (_, Some(index)) => format!("GPU {index}, {}: {}", step.id.label().to_lowercase(), step.detail),
+        (_, Some(index)) => format!("{}, GPU {index}: {}", step.id.label(), step.detail),
         (_, None) => step.detail.clone(),
     }
 }

@@ -124,7 +124,6 @@ impl Candidate {
 }
 
 /// The version in a Linux driver's file name, as in `libcuda.so.535.183.01`.
-
 fn driver_version(file: &str) -> Option<&str> {
     let version = file.rsplit_once(".so.")?.1;
     version

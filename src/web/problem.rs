@@ -4,7 +4,7 @@ use axum::body::to_bytes;
 use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Response};
 use serde_json::json;
 
 use super::pages;
@@ -84,8 +84,9 @@ pub async fn present(request: Request, next: Next) -> Response {
         },
     );
     parts.headers.remove(header::CONTENT_LENGTH);
+    parts.headers.remove(header::CONTENT_TYPE);
     if wants_page {
-        return (parts, [(header::CONTENT_TYPE, "text/html; charset=utf-8")], pages::problem(&problem)).into_response();
+        return (parts, Html(pages::problem(&problem))).into_response();
     }
     let json = json!({"type": "about:blank", "title": problem.title(), "status": problem.status.as_u16(), "detail": problem.detail});
     (parts, [(header::CONTENT_TYPE, "application/problem+json")], json.to_string()).into_response()

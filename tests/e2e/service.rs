@@ -48,7 +48,8 @@ fn options_come_from_the_query_or_from_json_under_any_content_type() {
 
 #[test]
 fn bad_requests_get_a_problem_that_says_why() {
-    let service = Service::start(&User::with_driver(""));
+    let user = User::with_driver("");
+    let service = Service::start(&user);
     assert_has(&service.post("/api/bench", r#"{"measures": ["cpy"]}"#).problem(400), "no benchmark \"cpy\"");
     assert_has(&service.post("/api/probe", r#"{"program": "/bin/sh"}"#).problem(400), "unknown field `program`");
     assert_has(&service.post("/api/probe", "[]").problem(400), "not a JSON object");

@@ -164,7 +164,7 @@ impl Trials<'_> {
     fn together_with(&self, others: &[Place]) -> String {
         let mut names: Vec<_> = others.iter().map(|&(claim, _)| self.claims[claim].cause).collect();
         names.dedup();
-        format!("With this change and the fix for {}", names.join(" and "))
+        format!("With this change and the fix{} for {}", if names.len() > 1 { "es" } else { "" }, names.join(", "))
     }
 }
 

@@ -41,6 +41,11 @@ impl Measure {
         Self { peak, floor, noise: Some(0.12), ..self }
     }
 
+    /// Bound by PCIe and the host's memory, which other programs share.
+    const fn link_bound(self) -> Self {
+        Self { peak: peak::link, floor: 0.25, noise: Some(0.3), ..self }
+    }
+
     /// Bound by the processor and the operating system, which do other things too.
     const fn host_bound(self) -> Self {
         Self { noise: Some(0.6), ..self }
@@ -59,8 +64,8 @@ pub static MEASURES: &[Measure] = &[
     Measure::new("copy", GIGABYTES, memory::copy, "Device memory, a = b").steady(peak::memory, 0.5),
     Measure::new("triad", GIGABYTES, memory::triad, "Device memory, a = b + s × c").steady(peak::memory, 0.5),
     Measure::new("read", GIGABYTES, memory::read, "Device memory, the sum of an array").steady(peak::memory, 0.5),
-    Measure::new("h2d-pinned", GIGABYTES, transfer::upload_pinned, "Host to device, pinned").steady(peak::link, 0.25),
-    Measure::new("d2h-pinned", GIGABYTES, transfer::download_pinned, "Device to host, pinned").steady(peak::link, 0.25),
+    Measure::new("h2d-pinned", GIGABYTES, transfer::upload_pinned, "Host to device, pinned").link_bound(),
+    Measure::new("d2h-pinned", GIGABYTES, transfer::download_pinned, "Device to host, pinned").link_bound(),
     Measure::new("h2d-pageable", GIGABYTES, transfer::upload_pageable, "Host to device, pageable").host_bound(),
     Measure::new("d2h-pageable", GIGABYTES, transfer::download_pageable, "Device to host, pageable").host_bound(),
     Measure::new("fp32", TERAFLOPS, arithmetic::fp32, "FP32 multiply-add").steady(peak::fp32, 0.45),

@@ -4,7 +4,7 @@ use super::Result;
 use super::buffers::{ManagedArray, PinnedArray};
 use super::memory::Sum;
 use super::pattern::Pattern;
-use super::rig::{Rig, whole_mebibytes};
+use super::rig::{Rig, synchronize, whole_mebibytes};
 use super::timing::{self, Timing};
 use crate::gpu::bench::Reading;
 use crate::gpu::worker::channel::Stop;
@@ -53,8 +53,11 @@ pub fn migrate_managed(rig: &Rig) -> Result<Reading> {
 
 fn upload(rig: &Rig, host: &mut [u32]) -> Result<Reading> {
     const WHAT: &str = "cuMemcpyHtoDAsync";
-    let (pattern, device) = (Pattern::bits(5), Pattern::POISON.array(rig, size_of_val(host) as u64)?);
-    pattern.fill_host(host);
+    let pattern = Pattern::bits(5);
+    let device = pattern.array(rig, size_of_val(host) as u64)?;
+    // The GPU writes the source: lines that the processor has just written are slower to fetch from its cache.
+    device.download(host).and_then(|()| synchronize())?;
+    Pattern::POISON.fill(rig, &device)?;
     let timing = timing::sample(rig, WHAT, || device.upload(host))?;
     pattern.verify(rig, WHAT, &device)?;
     Ok(timing.bandwidth(1, device.bytes))
