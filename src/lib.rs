@@ -10,8 +10,11 @@ mod doctor;
 mod facts;
 #[allow(unsafe_code)]
 mod gpu;
+mod logs;
+mod program;
 mod report;
 mod store;
+mod tools;
 mod web;
 
 pub use cli::main;

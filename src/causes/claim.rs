@@ -35,7 +35,8 @@ impl Claim {
 
     /// A fault under the driver library, in a step that no call tests. It explains every failure above it.
     pub fn beneath(machine: &Machine, step: StepId, evidence: impl Into<String>) -> Self {
-        let explains = machine.failures().map(|failed| (failed.id, failed.device)).collect();
+        let explains =
+            machine.failures().filter(|failed| !failed.id.is_tool()).map(|failed| (failed.id, failed.device)).collect();
         let seen = machine.first_failure().map(describe);
         Self { step: Some(step), explains, ..Self::new(Severity::Error) }.evidence(evidence).evidence_from(seen)
     }

@@ -8,14 +8,20 @@ pub struct Conclusion {
     pub summary: String,
     pub steps: Vec<Step>,
     pub findings: Vec<Finding>,
+    pub frameworks_not_run: Vec<String>,
     pub normal: Vec<Note>,
 }
 
-pub fn conclude(machine: &Machine, mut claims: Vec<Claim>) -> Conclusion {
+/// The claims that stand after their trials, with one for any failure that none explains.
+pub fn settle(machine: &Machine, mut claims: Vec<Claim>) -> Vec<Claim> {
     drop_disproved(&mut claims);
     claims.extend(unexplained(machine, &claims));
     keep_one_root(&mut claims);
+    claims
+}
 
+/// Takes settled claims.
+pub fn conclude(machine: &Machine, mut claims: Vec<Claim>) -> Conclusion {
     let verdict = verdict(machine, &claims);
     // A stable sort: among equals the registry's order holds, and a fault that another one hid comes after it.
     claims.sort_by_key(|claim| {
@@ -24,20 +30,21 @@ pub fn conclude(machine: &Machine, mut claims: Vec<Claim>) -> Conclusion {
         (!leads, claim.severity, claim.routine, is_last_resort, claim.possible, claim.step.unwrap_or(StepId::Unknown))
     });
     let steps = ladder::assemble(machine, &claims);
-    let findings: Vec<_> = claims.into_iter().map(|claim| finding(machine, claim)).collect();
-    Conclusion {
-        verdict,
-        summary: summary(machine, verdict, &findings),
-        steps,
-        findings,
-        normal: normal::notes(machine),
+    let findings: Vec<_> = claims.into_iter().map(|claim| finding(Some(machine), claim)).collect();
+    let not_run =
+        machine.python().into_iter().flat_map(|python| python.frameworks()).filter(|&id| machine.step(id).is_none());
+    let frameworks_not_run: Vec<_> = not_run.map(|id| id.label().to_owned()).collect();
+    let mut summary = summary(machine, verdict, &findings);
+    if matches!(verdict, Verdict::Ok | Verdict::Warning) && !frameworks_not_run.is_empty() {
+        summary += &format!(" Not run: {}.", frameworks_not_run.join(", "));
     }
+    Conclusion { verdict, summary, steps, findings, frameworks_not_run, normal: normal::notes(machine) }
 }
 
 /// The failures that no confirmed cause explains. Side steps count only once the ladder itself holds.
 pub fn unexplained(machine: &Machine, claims: &[Claim]) -> Option<Claim> {
     let is_open = |step: &&Step| {
-        let counts = step.id.is_essential() || machine.first_failure().is_none();
+        let counts = step.id.is_essential() || step.id.is_tool() || machine.first_failure().is_none();
         counts && !claims.iter().any(|claim| !claim.possible && claim.covers(step))
     };
     Some(driver::unexplained(machine, Claim::failures(machine.failures().filter(is_open))?))
@@ -103,13 +110,13 @@ fn summary(machine: &Machine, verdict: Verdict, findings: &[Finding]) -> String 
     }
 }
 
-pub(super) fn finding(machine: &Machine, claim: Claim) -> Finding {
+pub(super) fn finding(machine: Option<&Machine>, claim: Claim) -> Finding {
     let cause = super::find(claim.cause).expect("claims come from the registry");
     let mut fixes: Vec<_> = claim.remedies.into_iter().map(|remedy| remedy.fix).collect();
     if fixes.is_empty() {
         fixes.push(Fix { summary: cause.fix.to_owned(), ..Fix::default() });
     }
-    if !machine.platform().has_sudo {
+    if machine.is_some_and(|machine| !machine.platform().has_sudo) {
         for command in fixes.iter_mut().flat_map(|fix| &mut fix.commands) {
             command.text = command.text.trim_start_matches("sudo ").replace("| sudo ", "| ");
         }
@@ -141,7 +148,7 @@ mod tests {
     }
 
     fn of(machine: &Machine) -> Conclusion {
-        conclude(machine, judge(machine))
+        conclude(machine, settle(machine, judge(machine)))
     }
 
     #[test]

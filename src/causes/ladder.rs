@@ -11,7 +11,7 @@ pub fn assemble(machine: &Machine, claims: &[Claim]) -> Vec<Step> {
     for (id, seen) in foundations(machine) {
         let fault = claims.iter().find(|it| it.step == Some(id) && it.severity == Severity::Error && !it.possible);
         steps.push(match (root, fault, seen) {
-            (Some(below), ..) => blocked(id, None, below),
+            (Some(below), ..) => Step::blocked(id, None, below),
             (None, Some(claim), _) => {
                 root = Some(id);
                 Step::new(id, None, Status::Failed, claim.evidence.first().cloned().unwrap_or_default())
@@ -27,7 +27,7 @@ pub fn assemble(machine: &Machine, claims: &[Claim]) -> Vec<Step> {
     let climb = |id, device, stop: &mut Option<(Status, StepId)>| {
         let step = match (ran(id, device), *stop) {
             (Some(step), _) => shown(step, root.filter(|_| id <= StepId::Init)),
-            (None, Some((Status::Blocked, below))) => blocked(id, device, below),
+            (None, Some((Status::Blocked, below))) => Step::blocked(id, device, below),
             (None, _) => Step::new(id, device, Status::Skipped, "not reached"),
         };
         if !step.passed() && step.id != StepId::Pinned
@@ -50,7 +50,7 @@ pub fn assemble(machine: &Machine, claims: &[Claim]) -> Vec<Step> {
         steps.extend(StepId::PER_GPU.map(|id| climb(id, device, &mut stop)));
     }
     let side_steps = machine.steps.iter().filter(|step| !step.id.is_essential());
-    steps.extend(side_steps.map(|step| shown(step, start_failure)));
+    steps.extend(side_steps.map(|step| shown(step, start_failure.filter(|_| !step.id.is_tool()))));
     steps
 }
 
@@ -100,8 +100,4 @@ fn present(step: &Step, below: Option<StepId>, claims: &[Claim]) -> Step {
         },
         None => step.clone(),
     }
-}
-
-fn blocked(id: StepId, device: Option<u32>, below: StepId) -> Step {
-    Step::new(id, device, Status::Blocked, format!("needs \"{}\"", below.label()))
 }

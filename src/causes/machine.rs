@@ -1,12 +1,15 @@
+use crate::facts::containers::Containers;
 use crate::facts::loader::Candidate;
+use crate::facts::native::KernelModules;
 use crate::facts::platform::{Kind, Platform};
-use crate::facts::toolkits::Toolkits;
+use crate::facts::python::Python;
+use crate::facts::toolkits::{Compiler, Toolkits};
 use crate::facts::windows::Windows;
 use crate::facts::wsl::Wsl;
 use crate::facts::wsl::config::Config;
 use crate::facts::{Facts, Readings};
 use crate::gpu::{Gpu, Library, Telemetry};
-use crate::report::{Benchmark, Fault, Status, Step, StepId};
+use crate::report::{Benchmark, Fault, Status, Step, StepId, units};
 
 /// All that a rule may look at.
 #[derive(Clone, Default)]
@@ -110,6 +113,51 @@ impl Machine {
         self.facts.toolkits.as_ref()
     }
 
+    pub fn compiler(&self) -> Option<&Compiler> {
+        self.toolkits()?.in_use.as_ref()
+    }
+
+    pub fn python(&self) -> Option<&Python> {
+        self.facts.python.as_ref()?.get()
+    }
+
+    /// Only on native Linux.
+    pub fn kernel_modules(&self) -> Option<&KernelModules> {
+        self.facts.kernel_modules.as_ref().filter(|_| self.platform().is_native())
+    }
+
+    pub fn containers(&self) -> Option<&Containers> {
+        self.facts.containers.as_ref()
+    }
+
+    pub fn kernel_logged(&self, mark: &str) -> Option<String> {
+        Some(format!("The kernel logged: {}", self.readings.kernel.as_ref()?.last_logged(mark)?))
+    }
+
+    /// Each GPU with its compute capability as in `sm_89`.
+    pub fn architectures(&self) -> impl Iterator<Item = (&Gpu, u32)> {
+        self.facts.gpus.iter().filter_map(|gpu| gpu.capability().map(|(major, minor)| (gpu, major * 10 + minor)))
+    }
+
+    /// The newest CUDA that the driver runs, as its two numbers.
+    pub fn driver_cuda(&self) -> Option<Vec<u64>> {
+        self.facts
+            .driver
+            .cuda_version
+            .get()
+            .map(|version| units::version_fields(version))
+            .filter(|fields| fields.first() > Some(&0))
+    }
+
+    /// What the probe saw, as the reason to rule out a cause that would have shown in it.
+    pub fn probe_outcome(&self) -> Result<String, String> {
+        match self.first_failure() {
+            Some(step) => Ok(format!("Its own marks are missing here, where the failure is: {}.", step.detail)),
+            None if self.works() => Ok("A kernel runs in this environment, and its check finds nothing.".to_owned()),
+            None => Err("No kernel could be run here just now.".to_owned()),
+        }
+    }
+
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.facts.environment.get(name)
     }
@@ -129,6 +177,11 @@ impl Machine {
 
     /// How many GPUs there are, whatever CUDA is allowed to see. Zero when nothing could count them.
     pub fn gpu_count(&self) -> usize {
-        self.facts.gpus.len().max(self.windows().map_or(0, |windows| windows.gpus().len()))
+        let lent = self
+            .windows()
+            .into_iter()
+            .flat_map(|windows| windows.gpus())
+            .filter(|gpu| gpu.driver_model.as_deref() != Some("TCC"));
+        self.facts.gpus.len().max(lent.count())
     }
 }

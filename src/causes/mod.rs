@@ -3,17 +3,25 @@
 mod advice;
 mod claim;
 mod conclusion;
+mod explain;
 mod ladder;
 mod machine;
 mod normal;
+#[cfg(test)]
+mod reference;
 mod remedy;
+pub mod signs;
 #[cfg(test)]
 mod testing;
 
 pub use claim::Claim;
-pub use conclusion::{conclude, unexplained};
+pub use conclusion::{conclude, settle, unexplained};
+pub use explain::{Answer, Case, DICTIONARY, Suspect, blame_for_tool, suspects_here, suspects_on};
 pub use machine::Machine;
 pub use remedy::{Change, Remedy};
+
+use crate::logs::Log;
+use crate::program::Program;
 
 /// Everything that cudoctor says about one cause, written once for the terminal, the pages and the docs.
 pub struct Cause {
@@ -26,29 +34,42 @@ pub struct Cause {
     pub fix: &'static str,
     /// Popular advice that does not help, or does harm.
     pub avoid: &'static [&'static str],
+    /// Its messages never explain a failure.
+    pub harmless: bool,
+    pub signs: &'static [signs::Sign],
+    /// Finds it on a machine, with no log to go by.
     pub check: Option<fn(&Machine) -> Option<Claim>>,
+    /// Says what a machine makes of a log that has its signs. None leaves that to `check`.
+    pub weigh: Option<fn(&Machine, &Log) -> Option<Answer>>,
+    /// Says what a program's own file shows, whatever the program printed.
+    pub inspect: Option<fn(&Machine, &Program) -> Option<Answer>>,
 }
 
 pub struct Family {
     pub id: &'static str,
     pub title: &'static str,
+    /// Why a check that stayed silent rules its cause out, or else what kept it from looking.
+    pub all_clear: fn(&Machine) -> Result<String, String>,
     pub causes: &'static [&'static Cause],
 }
 
 /// Declares a family's modules and lists their causes. Among equals, the earlier cause ranks first.
 macro_rules! family {
-    ($id:literal, $title:literal: $($module:ident),+ $(,)?) => {
-        pub static FAMILY: super::Family = super::Family { id: $id, title: $title, causes: &[$(&$module::CAUSE),+] };
+    ($id:literal, $title:literal, $all_clear:expr; $($module:ident),+ $(,)?) => {
+        pub static FAMILY: super::Family = super::Family { id: $id, title: $title, all_clear: $all_clear, causes: &[$(&$module::CAUSE),+] };
     };
 }
 use family;
 
+mod application;
 mod containers;
 mod driver;
 mod environment;
+mod frameworks;
 mod limits;
 mod loader;
 mod performance;
+mod toolchain;
 mod windows;
 mod wsl;
 
@@ -59,7 +80,10 @@ pub static FAMILIES: &[&Family] = &[
     &containers::FAMILY,
     &environment::FAMILY,
     &driver::FAMILY,
+    &toolchain::FAMILY,
+    &frameworks::FAMILY,
     &limits::FAMILY,
+    &application::FAMILY,
     &performance::FAMILY,
 ];
 
@@ -77,6 +101,19 @@ pub fn judge(machine: &Machine) -> Vec<Claim> {
 }
 
 impl Cause {
+    const BLANK: Self = Self {
+        id: "",
+        title: "",
+        explanation: "",
+        not_this: "",
+        fix: "",
+        avoid: &[],
+        harmless: false,
+        signs: &[],
+        check: None,
+        weigh: None,
+        inspect: None,
+    };
     fn judge(&self, machine: &Machine) -> Option<Claim> {
         Some(Claim { cause: self.id, ..self.check?(machine)? })
     }

@@ -2,13 +2,18 @@
 
 use std::path::Path;
 
-use super::{Cause, Claim, Machine};
+use super::signs::Platforms;
+use super::{Answer, Cause, Claim, Machine};
+use crate::facts::containers::Containers;
 use crate::facts::kernel::Kernel;
+use crate::facts::libraries::LibraryFile;
 use crate::facts::loader::{Candidate, Loader, Place, Source};
+use crate::facts::native::KernelModules;
 use crate::facts::packages::{Package, Packages};
 use crate::facts::platform::{DeviceNode, Distro, Kind, PciGpu, Platform};
+use crate::facts::python::Python;
 use crate::facts::startup_files::Assignment;
-use crate::facts::toolkits::{Toolkit, Toolkits};
+use crate::facts::toolkits::{Compiler, HostCompiler, Toolkit, Toolkits};
 use crate::facts::windows::{Smi, Windows, WindowsGpu};
 use crate::facts::wsl::config::{self, File};
 use crate::facts::wsl::{Session, Wsl};
@@ -16,8 +21,9 @@ use crate::facts::{Facts, Readings};
 pub use crate::gpu::Library;
 use crate::gpu::bench::Load;
 use crate::gpu::{Attributes, Board, Driver, Gpu, Telemetry};
+use crate::program::{Image, Program};
 use crate::report::units::{GIB, MIB};
-pub use crate::report::{Benchmark, Fact, Failure, Fault, Severity, Status, Step, StepId};
+pub use crate::report::{Benchmark, Fact, Failure, Fault, Severity, Standing, Status, Step, StepId};
 
 pub const WSL_LIBCUDA: &str = "/usr/lib/wsl/lib/libcuda.so.1";
 
@@ -32,7 +38,41 @@ macro_rules! assert_fires {
 pub(super) use assert_fires;
 
 pub fn rendered(cause: &Cause, machine: &Machine) -> String {
-    crate::cli::plain_finding(&super::conclusion::finding(machine, claim(cause, machine)))
+    crate::cli::plain_finding(&super::conclusion::finding(Some(machine), claim(cause, machine)))
+}
+
+fn scanned(log: &str) -> crate::logs::Log {
+    crate::logs::scan(&super::DICTIONARY, log.as_bytes()).unwrap()
+}
+
+/// Asserts that the log alone puts this cause first.
+#[track_caller]
+pub fn assert_leads(cause: &Cause, platform: Platforms, log: &str) {
+    let ranked: Vec<_> =
+        super::suspects_on(platform, &scanned(log)).iter().map(|it| (it.claim.cause, it.weight)).collect();
+    assert_eq!(ranked.first().map(|first| first.0), Some(cause.id), "{ranked:?}");
+}
+
+pub fn explained(machine: &Machine, log: &str) -> Vec<(&'static str, Standing)> {
+    let claims = super::settle(machine, super::judge(machine));
+    let suspects = super::suspects_here(machine, &claims, super::Case { log: &scanned(log), program: None });
+    suspects.iter().map(|suspect| (suspect.claim.cause, suspect.status)).collect()
+}
+
+#[track_caller]
+pub fn standing(cause: &Cause, machine: &Machine, log: &str) -> Standing {
+    explained(machine, log).into_iter().find(|(id, _)| *id == cause.id).expect("it is a candidate").1
+}
+
+/// What the cause makes of a program with this GPU code.
+pub fn inspected(cause: &Cause, machine: &Machine, images: &[(u32, Option<(u32, u32)>)]) -> Option<Standing> {
+    let images =
+        images.iter().map(|&(architecture, ptx_version)| Image { architecture, suffix: None, ptx_version }).collect();
+    cause.inspect?(machine, &Program { images, ..Program::default() }).map(|answer| match answer {
+        Answer::Confirmed(_) => Standing::Confirmed,
+        Answer::Possible(_) => Standing::Possible,
+        Answer::RuledOut(_) => Standing::RuledOut,
+    })
 }
 
 #[track_caller]
@@ -71,7 +111,11 @@ pub fn linux() -> Machine {
         compute_processes: Fact::present(0),
         ..Telemetry::default()
     };
-    let toolkits = Toolkits { nvidia_smi_on_path: Some("/usr/bin/nvidia-smi".into()), ..Toolkits::default() };
+    let toolkits = Toolkits {
+        libcuda_for_linking: Some(text("/usr/lib/libcuda.so")),
+        nvidia_smi_on_path: Some("/usr/bin/nvidia-smi".into()),
+        ..Toolkits::default()
+    };
     let machine = Machine {
         facts: Facts {
             platform: Platform {
@@ -151,6 +195,10 @@ pub fn container_on_wsl() -> Machine {
 
 pub fn cache(listed_in: Option<&str>) -> Source {
     Source::Cache { listed_at: listed_in.map(|file| Place { file: file.into(), line: 1 }) }
+}
+
+pub fn library(folder: &str, name: &str, bytes: u64) -> LibraryFile {
+    LibraryFile { name: name.into(), folder: folder.into(), bytes }
 }
 
 fn node(path: &str) -> DeviceNode {
@@ -305,8 +353,80 @@ impl Machine {
 
     pub fn with_toolkit(self, version: &str) -> Self {
         let root = format!("/usr/local/cuda-{version}");
-        let toolkit = Toolkit { nvcc: Some(format!("{root}/bin/nvcc")), version: text(version), root };
+        let toolkit =
+            Toolkit { nvcc: Some(format!("{root}/bin/nvcc")), version: text(version), root, installed_by: "runfile" };
         self.with_tools(|tools| tools.installed.push(toolkit))
+    }
+
+    /// A toolkit that is first on PATH, with a gcc that suits it.
+    pub fn with_compiler(self, version: &str, change: impl FnOnce(&mut Compiler)) -> Self {
+        let host = HostCompiler {
+            program: "/usr/bin/gcc".into(),
+            gcc_version: Some("12.3".into()),
+            compiles_cxx: true,
+            is_unchecked: false,
+        };
+        let mut compiler = Compiler {
+            nvcc: format!("/usr/local/cuda-{version}/bin/nvcc"),
+            chosen_by: "first on PATH".into(),
+            version: text(version),
+            architectures: Fact::present(vec![50, 61, 75, 86, 89, 90]),
+            newest_gcc_allowed: Fact::present(13),
+            host: Fact::present(host),
+            ..Compiler::default()
+        };
+        change(&mut compiler);
+        self.with_toolkit(version)
+            .with_tools(|tools| (tools.nvcc_on_path, tools.in_use) = (Some(compiler.nvcc.clone()), Some(compiler)))
+    }
+
+    /// Each package is a name, a version, and what it was built for or "".
+    pub fn with_python(mut self, packages: &[(&str, &str, &str)]) -> Self {
+        let builds = packages.iter().filter(|it| !it.2.is_empty()).map(|it| (it.0.into(), it.2.into())).collect();
+        let packages = packages.iter().map(|it| (it.0.into(), it.1.into())).collect();
+        let (interpreter, version) = ("/home/u/env/bin/python".into(), "3.12".into());
+        self.facts.python = Some(Fact::present(Python {
+            interpreter,
+            version,
+            packages,
+            builds,
+            has_headers: true,
+            ..Python::default()
+        }));
+        self
+    }
+
+    pub fn in_python(mut self, change: impl FnOnce(&mut Python)) -> Self {
+        let mut python = self.python().unwrap().clone();
+        change(&mut python);
+        self.facts.python = Some(Fact::present(python));
+        self
+    }
+
+    pub fn with_capability(self, capability: &str) -> Self {
+        self.with(|it| it.facts.gpus[0].compute_capability = text(capability))
+    }
+
+    pub fn with_modules(mut self, change: impl FnOnce(&mut KernelModules)) -> Self {
+        change(self.facts.kernel_modules.get_or_insert_default());
+        self
+    }
+
+    /// The libraries are installed, and no `nvidia` module is loaded.
+    pub fn without_module(mut self) -> Self {
+        self.facts.platform.kernel_module = Fact::Absent;
+        self.facts.platform.pci_gpus =
+            self.facts.platform.pci_gpus.map(|gpus| vec![PciGpu { driver: None, ..gpus[0].clone() }]);
+        self.with_modules(|it| it.installed_for_this_kernel = Fact::present(true)).without_dxg().failing_at_init(100)
+    }
+
+    pub fn with_containers(mut self, change: impl FnOnce(&mut Containers)) -> Self {
+        change(self.facts.containers.get_or_insert_default());
+        self
+    }
+
+    pub fn in_container(self) -> Self {
+        self.with(|it| it.facts.platform.container = true)
     }
 
     pub fn with_free_memory(self, mebibytes: u64) -> Self {

@@ -110,10 +110,18 @@ impl Output {
 
 /// Runs a command made by [`command`] to its end, or fails with `TimedOut` at the deadline.
 pub fn output(command: &mut Command, deadline: Instant) -> io::Result<Output> {
+    output_unless(command, deadline, &|| false)
+}
+
+/// The same, and also gives up as soon as the job is cancelled.
+pub fn output_unless(command: &mut Command, deadline: Instant, is_cancelled: &dyn Fn() -> bool) -> io::Result<Output> {
     let mut child = Child::spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     let stdout = Capture::start(child.process.stdout.take());
     let stderr = Capture::start(child.process.stderr.take());
-    let in_time = child.exits_by(deadline);
+    while !child.has_exited() && Instant::now() < deadline && !is_cancelled() {
+        thread::sleep(POLL);
+    }
+    let in_time = child.has_exited();
     let Some(status) = child.stop().filter(|_| in_time) else {
         return Err(io::Error::new(io::ErrorKind::TimedOut, "it did not answer in time"));
     };

@@ -1,9 +1,11 @@
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, value_parser};
 
-use crate::doctor::BenchChoices;
+use crate::child::{self, Environment};
+use crate::doctor::{BenchChoices, Origin};
 use crate::gpu::bench::MEASURES;
 use crate::store::Filter;
 
@@ -21,6 +23,9 @@ pub struct Arguments {
     /// Probe the environment of a fresh login shell instead of this one
     #[arg(long, global = true, help_heading = "General options")]
     pub fresh_shell: bool,
+    /// The Python whose frameworks count: an interpreter or an environment's folder [default: the active one]
+    #[arg(long, global = true, value_name = "PATH", value_parser = interpreter, help_heading = "General options")]
+    pub python: Option<PathBuf>,
     /// Where runs are stored [default: ~/.local/share/cudoctor]
     #[arg(long, global = true, env = "CUDOCTOR_DATA_DIR", value_name = "FOLDER", help_heading = "General options")]
     pub data_dir: Option<PathBuf>,
@@ -51,7 +56,7 @@ pub enum Command {
     /// Diagnose this machine and store the run
     #[command(after_help = EXIT_STATUS)]
     Probe {
-        /// Also try what only some programs need
+        /// Also build and run samples with your compilers, debuggers and frameworks
         #[arg(long)]
         deep: bool,
     },
@@ -64,6 +69,16 @@ pub enum Command {
     /// Probe, then measure the GPU
     #[command(after_help = measures_help())]
     Bench(Bench),
+    /// Name the causes of an error message or a whole log, checked against this machine
+    Explain {
+        /// The log [default: standard input]
+        file: Option<PathBuf>,
+        /// The log is from another machine of this kind, and this one is not consulted
+        #[arg(long, ignore_case = true)]
+        platform: Option<Origin>,
+    },
+    /// Run a program, and explain it if it fails for a CUDA reason
+    Run(Run),
     /// List stored runs, newest first
     History(History),
     /// Print a stored run
@@ -72,6 +87,18 @@ pub enum Command {
         #[arg(default_value = "latest")]
         run: String,
     },
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// After a failure, run the program again with each of up to five fixes, and with no input
+    #[arg(long)]
+    pub try_fixes: bool,
+    /// The limit for each of those runs [default: 30, or three times the first run]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "try_fixes")]
+    pub time_limit: Option<Duration>,
+    #[arg(required = true, trailing_var_arg = true)]
+    pub program: Vec<OsString>,
 }
 
 #[derive(Args)]
@@ -127,6 +154,14 @@ impl From<History> for Filter {
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.trim().parse().ok().filter(|seconds| (0.1..=3600.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("it must be a number of seconds from 0.1 to 3600")
+}
+
+/// Links are not followed: a virtual environment's Python is a link to the system's.
+fn interpreter(text: &str) -> Result<PathBuf, &'static str> {
+    let on_path = Environment::of_this_process().find_program(text).filter(|_| !text.contains('/'));
+    let mut files = [Path::new(text).join("bin/python")].into_iter().chain(on_path).chain([text.into()]);
+    let file = files.find(|file| child::is_executable(file)).and_then(|file| std::path::absolute(file).ok());
+    file.ok_or("it is neither a program nor a folder with bin/python")
 }
 
 fn measures_help() -> String {

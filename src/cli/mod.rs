@@ -1,6 +1,7 @@
 //! Arguments in, terminal text and an exit status out.
 
 mod arguments;
+mod explain;
 mod history;
 mod progress;
 mod render;
@@ -16,11 +17,11 @@ use serde::Serialize;
 pub use render::plain_finding;
 
 use crate::doctor::{self, Doctor, Request, Work};
-use crate::gpu::Watcher;
+
 use crate::report::{EnvironmentSource, Verdict};
 use crate::{child, gpu, web};
 use arguments::{Arguments, Command, Output};
-use progress::Progress;
+use progress::{Interrupted, Progress};
 
 const BROKEN: u8 = 1;
 const OWN_FAILURE: u8 = 2;
@@ -36,7 +37,7 @@ pub fn main() -> ExitCode {
         Some(doctor::PRINT_ENVIRONMENT) => doctor::print_environment(),
         _ => dispatch(Arguments::parse()).unwrap_or_else(|error| {
             eprintln!("cudoctor: {}", render::printable(&format!("{error:#}")));
-            ExitCode::from(OWN_FAILURE)
+            ExitCode::from(if error.is::<Interrupted>() { INTERRUPTED } else { OWN_FAILURE })
         }),
     }
 }
@@ -45,12 +46,17 @@ fn dispatch(arguments: Arguments) -> Result<ExitCode> {
     let doctor = Doctor::new(arguments.data_dir.as_deref(), arguments.driver_timeout);
     let environment = if arguments.fresh_shell { EnvironmentSource::FreshShell } else { EnvironmentSource::Caller };
     let output = arguments.output;
-    let examine = |doctor, work| examine(doctor, &Request { work, environment }, output);
+    let probe = Request { python: arguments.python, ..Request::quick(environment) };
+    let examine = |doctor, work| examine(doctor, &Request { work, ..probe.clone() }, output);
     match arguments.command {
         None => return examine(&doctor, Work::Quick),
         Some(Command::Probe { deep }) => return examine(&doctor, Work::probe(deep)),
         Some(Command::Bench(bench)) => return examine(&doctor, Work::bench(bench.into())?),
-        Some(Command::Serve { listen }) => web::serve(doctor, &listen, environment)?,
+        Some(Command::Explain { file, platform }) => {
+            return explain::explain(&doctor, file.as_deref(), platform, &probe, output);
+        }
+        Some(Command::Run(run)) => return explain::run(&doctor, &run, &probe, output),
+        Some(Command::Serve { listen }) => web::serve(doctor, &listen, probe)?,
         Some(Command::History(filter)) => history::list(doctor.store()?, &filter.into(), output)?,
         Some(Command::Show { run }) => history::show(doctor.store()?, &run, output)?,
     }
@@ -58,16 +64,7 @@ fn dispatch(arguments: Arguments) -> Result<ExitCode> {
 }
 
 fn examine(doctor: &Doctor, request: &Request, output: Output) -> Result<ExitCode> {
-    let progress = Progress::new()?;
-    let report = doctor.run(request, &progress);
-    progress.clear();
-    let report = match report {
-        Err(_) if progress.is_cancelled() => {
-            eprintln!("cudoctor: cancelled; nothing was stored");
-            return Ok(ExitCode::from(INTERRUPTED));
-        }
-        report => report?,
-    };
+    let report = Progress::during(|progress| doctor.run(request, progress))?;
     print(output, &report, || render::report(&report, output.all))?;
     Ok(ExitCode::from(match report.verdict {
         Verdict::Ok | Verdict::Warning => 0,

@@ -1,9 +1,11 @@
 //! One line on standard error that says what is going on, and Ctrl-C to call it off.
 
+use std::fmt;
 use std::io::{self, IsTerminal};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use anyhow::{Result, anyhow};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::gpu::Watcher;
@@ -15,8 +17,25 @@ pub struct Progress {
     shown: Mutex<String>,
 }
 
+/// The user pressed Ctrl-C.
+#[derive(Debug)]
+pub struct Interrupted;
+
+impl fmt::Display for Interrupted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("cancelled; nothing was stored")
+    }
+}
+
 impl Progress {
-    pub fn new() -> io::Result<Self> {
+    pub fn during<T>(work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let progress = Self::new()?;
+        let outcome = work(&progress);
+        progress.clear();
+        outcome.map_err(|error| if progress.is_cancelled() { anyhow!(Interrupted) } else { error })
+    }
+
+    fn new() -> io::Result<Self> {
         let cancelled = Arc::default();
         for signal in [SIGINT, SIGTERM] {
             // A second signal does not wait for the workers.
@@ -26,8 +45,8 @@ impl Progress {
         Ok(Self { cancelled, shown: Mutex::default() })
     }
 
-    pub fn clear(&self) {
-        if io::stderr().is_terminal() {
+    fn clear(&self) {
+        if io::stderr().is_terminal() && !self.shown.lock().unwrap_or_else(PoisonError::into_inner).is_empty() {
             eprint!("{ERASE_LINE}");
         }
     }

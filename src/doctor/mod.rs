@@ -1,9 +1,12 @@
 //! Runs a job: collect, judge, try fixes, store. The command line and the service both come here.
 
 mod baseline;
+mod deep;
+mod explain;
 mod fresh_shell;
 mod jobs;
 mod request;
+pub mod reruns;
 mod trials;
 
 use std::path::Path;
@@ -13,11 +16,12 @@ use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use nix::unistd::{User, gethostname, getuid};
 
+pub use explain::Origin;
 pub use fresh_shell::{PRINT_ENVIRONMENT, print_environment};
 pub use jobs::{Job, JobState, Jobs, TooManyJobs};
 pub use request::{BadRequest, BenchChoices, Request, Work};
 
-use crate::causes::{self, Machine};
+use crate::causes::{self, Claim, Machine};
 use crate::child::Environment;
 use crate::data_dir::DataDir;
 use crate::facts::Collection;
@@ -43,6 +47,13 @@ struct Examination {
     unchecked: Vec<Note>,
 }
 
+/// A report with what it was made from, which is what a log is checked against.
+struct Diagnosis {
+    report: Report,
+    machine: Machine,
+    claims: Vec<Claim>,
+}
+
 impl Doctor {
     pub fn new(data_dir: Option<&Path>, call_limit: Duration) -> Self {
         let folder = DataDir::open(data_dir);
@@ -60,6 +71,10 @@ impl Doctor {
     }
 
     pub fn run(&self, request: &Request, watcher: &dyn Watcher) -> Result<Report> {
+        Ok(self.diagnose(request, watcher)?.report)
+    }
+
+    fn diagnose(&self, request: &Request, watcher: &dyn Watcher) -> Result<Diagnosis> {
         let mut warnings = Vec::new();
         let (environment, probed) = choose_environment(request.environment, watcher, &mut warnings);
         let _lock = self.lock(request, watcher, &mut warnings)?;
@@ -72,7 +87,7 @@ impl Doctor {
             stuck: &self.stuck,
         };
 
-        let Examination { mut machine, mut unchecked } = examine(supervisor, &request.work)?;
+        let Examination { mut machine, mut unchecked } = examine(supervisor, request)?;
         let host = self.host();
         if let Ok(store) = self.store() {
             // A history that cannot be read shows below, when the run cannot be stored in it.
@@ -80,7 +95,11 @@ impl Doctor {
         }
         let mut claims = causes::judge(&machine);
         trials::try_fixes(supervisor, &machine, &mut claims)?;
-        let conclusion = causes::conclude(&machine, claims);
+        if request.work == Work::Deep {
+            deep::try_tools(supervisor, &mut machine, &mut claims)?;
+        }
+        let claims = causes::settle(&machine, claims);
+        let conclusion = causes::conclude(&machine, claims.clone());
 
         let facts = serde_json::to_value(&machine.facts)?;
         unchecked.extend(outline::unreadable(&facts));
@@ -97,8 +116,9 @@ impl Doctor {
             elapsed_ms: units::milliseconds(started.elapsed()),
             steps: conclusion.steps,
             findings: conclusion.findings,
-            benchmarks: machine.benchmarks,
+            benchmarks: machine.benchmarks.clone(),
             unchecked,
+            frameworks_not_run: conclusion.frameworks_not_run,
             normal: conclusion.normal,
             warnings,
             facts,
@@ -107,7 +127,7 @@ impl Doctor {
         if let Err(error) = self.store().and_then(|store| store.save(serde_json::to_value(&report)?)) {
             report.warnings.push(format!("This run was not stored: {error:#}"));
         }
-        Ok(report)
+        Ok(Diagnosis { report, machine, claims })
     }
 
     fn lock(&self, request: &Request, watcher: &dyn Watcher, warnings: &mut Vec<String>) -> Result<Option<GpuLock>> {
@@ -145,14 +165,14 @@ fn choose_environment(
     (own, probed(EnvironmentSource::Caller))
 }
 
-fn examine(supervisor: Supervisor, work: &Work) -> Result<Examination> {
+fn examine(supervisor: Supervisor, request: &Request) -> Result<Examination> {
     supervisor.watcher.progress("Probing the driver and reading the machine");
-    let collection = Collection::start(supervisor.environment);
+    let collection = Collection::start(supervisor.environment, request.python.as_deref());
     let probe = gpu::probe(supervisor)?;
     let mut unchecked = Vec::new();
     let (facts, readings) = collection.finish(&probe, &mut unchecked);
     let mut machine = Machine { facts, readings, steps: probe.steps.clone(), ..Machine::default() };
-    match work {
+    match &request.work {
         Work::Quick => {}
         Work::Deep => {
             machine.steps.extend(gpu::deep::probe(supervisor, &probe, &[StepId::ConcurrentManaged, StepId::Ipc])?)
@@ -167,10 +187,16 @@ fn measure(supervisor: Supervisor, probe: &Probe, plan: &Plan, machine: &mut Mac
     if let Some(device) = plan.device.filter(|&device| count > 0 && device >= count) {
         return Err(BadRequest(format!("there is no GPU {device}: CUDA sees {count}, numbered from 0")).into());
     }
+    let libraries = machine
+        .toolkits()
+        .into_iter()
+        .flat_map(|it| &it.libraries)
+        .chain(machine.python().into_iter().flat_map(|it| &it.libraries));
+    let cublas = libraries.filter(|file| file.name.starts_with("libcublas.so."));
     let surroundings = Surroundings {
         overcommits: machine.on_wsl2(),
         free_ram_bytes: machine.readings.kernel.as_ref().and_then(|kernel| kernel.free_ram_bytes.value()),
-        cublas_files: machine.toolkits().map(|toolkits| toolkits.cublas_files()).unwrap_or_default(),
+        cublas_files: cublas.map(|file| format!("{}/{}", file.folder, file.name)).collect(),
     };
     let run = gpu::bench::run(supervisor, probe, plan, &surroundings)?;
     machine.steps.extend(run.steps);

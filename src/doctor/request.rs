@@ -1,6 +1,7 @@
 //! What a caller may ask for, checked in one place for the command line and the API.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use crate::gpu::bench::{MEASURES, Measure, Plan};
 use crate::report::units::MIB;
@@ -13,6 +14,8 @@ const LONGEST_BURN_SECONDS: u32 = 24 * 60 * 60;
 pub struct Request {
     pub work: Work,
     pub environment: EnvironmentSource,
+    /// The interpreter whose frameworks count, instead of the active one.
+    pub python: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,6 +47,12 @@ impl fmt::Display for BadRequest {
 }
 
 impl std::error::Error for BadRequest {}
+
+impl Request {
+    pub fn quick(environment: EnvironmentSource) -> Self {
+        Self { work: Work::Quick, environment, python: None }
+    }
+}
 
 impl Work {
     pub fn probe(deep: bool) -> Self {

@@ -6,7 +6,8 @@ use super::{Context, files};
 use crate::child;
 use crate::report::{Fact, secrets};
 
-const LOG_MARKS: [&str; 4] = ["dxgkio_make_resident", "Out of memory: Kill", "NVRM:", "Key was rejected by service"];
+const LOG_MARKS: [&str; 5] =
+    ["dxgkio_make_resident", "Out of memory: Kill", "NVRM:", "Key was rejected by service", "module is rejected"];
 const MOST_LOG_LINES: usize = 20;
 
 #[derive(Clone, Debug, Default, Serialize)]

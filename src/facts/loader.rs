@@ -58,6 +58,9 @@ pub enum Source {
     Cache {
         listed_at: Option<Place>,
     },
+    Preload {
+        place: Place,
+    },
     SystemFolder,
     /// Loaded by a rule that is not modelled here, such as a loader with its own search path.
     Unknown,
@@ -124,7 +127,7 @@ impl Candidate {
 }
 
 /// The version in a Linux driver's file name, as in `libcuda.so.535.183.01`.
-fn driver_version(file: &str) -> Option<&str> {
+pub fn driver_version(file: &str) -> Option<&str> {
     let version = file.rsplit_once(".so.")?.1;
     version
         .split_once('.')
@@ -150,10 +153,12 @@ fn kind_of(file: &str) -> LibraryKind {
 
 pub(super) fn collect(context: &Context) -> Option<Loader> {
     let cache = cache(context);
-    let listed = listed_folders();
+    let listed =
+        listed_paths([files::matching("/etc", "ld.so.conf.d/*.conf"), files::matching("/etc", "ld.so.conf")].concat());
+    let preloads = listed_paths(vec!["/etc/ld.so.preload".into()]);
     let listed_at = |folder: &Path| {
         let folder = files::resolved(folder);
-        listed.iter().find(|(listed, _)| *listed == folder).map(|(_, place)| place.clone())
+        listed.iter().find(|(listed, _)| files::resolved(listed) == folder).map(|(_, place)| place.clone())
     };
     let is_cuda = |name: &&String| ["libcu", "libnv", "libnccl", "libnpp"].iter().any(|it| name.starts_with(it));
     let is_other = |name: &&String| ["libcups", "libcurl", "libcurs", "libnvme"].iter().any(|it| name.starts_with(it));
@@ -181,6 +186,10 @@ pub(super) fn collect(context: &Context) -> Option<Loader> {
         // A preloaded library answers to its SONAME, which for every libcuda is `libcuda.so.1`.
         let stem = name.strip_suffix(".1").map(|stem| format!("/{stem}"));
         let preloaded = from_variable("LD_PRELOAD", &|entry| entry.contains(stem.as_ref()?).then(|| entry.into()));
+        let system_preloads = preloads.iter().filter(|(file, _)| stem.as_ref().is_some_and(|stem| file.contains(stem)));
+        let preloaded = preloaded
+            .into_iter()
+            .chain(system_preloads.map(|(file, place)| (file.into(), Source::Preload { place: place.clone() })));
         let on_path = from_variable("LD_LIBRARY_PATH", &|entry| std::path::absolute(Path::new(entry).join(name)).ok());
         let cached = cache.items().iter().filter(|(cached, _)| cached == name);
         let cached =
@@ -188,9 +197,7 @@ pub(super) fn collect(context: &Context) -> Option<Loader> {
         let system = SYSTEM_FOLDERS.iter().map(|folder| (Path::new(folder).join(name), Source::SystemFolder));
 
         let found = loader.candidates_mut(library);
-        for (path, source) in
-            preloaded.into_iter().chain(on_path).chain(cached).chain(system).filter(|it| it.0.exists())
-        {
+        for (path, source) in preloaded.chain(on_path).chain(cached).chain(system).filter(|it| it.0.exists()) {
             let candidate = Candidate::new(&path, source);
             let is_repeat = |known: &Candidate| {
                 known.file == candidate.file
@@ -218,17 +225,17 @@ fn cache(context: &Context) -> Fact<Vec<(String, PathBuf)>> {
         .map(|listing| listing.lines().filter_map(entry).collect())
 }
 
-fn listed_folders() -> Vec<(PathBuf, Place)> {
-    let mut folders = Vec::new();
-    for file in [files::matching("/etc", "ld.so.conf.d/*.conf"), files::matching("/etc", "ld.so.conf")].concat() {
+fn listed_paths(lists: Vec<PathBuf>) -> Vec<(String, Place)> {
+    let mut paths = Vec::new();
+    for file in lists {
         for (text, line) in files::text(&file).into_option().unwrap_or_default().lines().zip(1..) {
-            let folder = text.split('#').next().unwrap_or_default().trim();
-            if folder.starts_with('/') {
-                folders.push((files::resolved(folder), Place { file: files::show(&file), line }));
+            let path = text.split('#').next().unwrap_or_default().trim();
+            if path.starts_with('/') {
+                paths.push((path.to_owned(), Place { file: files::show(&file), line }));
             }
         }
     }
-    folders
+    paths
 }
 
 #[cfg(test)]

@@ -1,16 +1,21 @@
 //! Collectors: one for each subject, run side by side under a deadline. They read and never judge.
 
+pub mod containers;
 mod files;
 pub mod kernel;
+pub mod libraries;
 pub mod loader;
+pub mod native;
 pub mod packages;
 pub mod platform;
+pub mod python;
 pub mod startup_files;
 pub mod toolkits;
 pub mod variables;
 pub mod windows;
 pub mod wsl;
 
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -21,7 +26,7 @@ use serde::Serialize;
 use crate::child::Environment;
 use crate::gpu::bench::Load;
 use crate::gpu::{Driver, DriverOutput, Gpu, Probe, Telemetry};
-use crate::report::Note;
+use crate::report::{Fact, Note};
 
 /// The programs that a collector runs get this long, all together.
 const PROGRAM_TIME: Duration = Duration::from_millis(2500);
@@ -41,6 +46,9 @@ pub struct Facts {
     pub startup_files: Option<Vec<startup_files::Assignment>>,
     pub packages: Option<packages::Packages>,
     pub toolkits: Option<toolkits::Toolkits>,
+    pub python: Option<Fact<python::Python>>,
+    pub kernel_modules: Option<native::KernelModules>,
+    pub containers: Option<containers::Containers>,
 }
 
 /// What differs from one moment to the next, and so is never compared between runs.
@@ -54,6 +62,9 @@ pub struct Readings {
     pub wsl: Option<wsl::Session>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub driver_output: Vec<DriverOutput>,
+    /// The choice depends on the current folder, so it is no fact.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pythons: Vec<python::Interpreter>,
     /// Rules take the time from here, so that they stay pure.
     #[serde(skip)]
     pub now: Timestamp,
@@ -64,6 +75,8 @@ pub struct Readings {
 struct Context {
     platform: platform::Platform,
     environment: Environment,
+    /// The interpreter that was asked for.
+    python: Option<PathBuf>,
     deadline: Instant,
 }
 
@@ -78,13 +91,17 @@ pub struct Collection {
     packages: Pending<packages::Packages>,
     toolkits: Pending<toolkits::Toolkits>,
     kernel: Pending<kernel::Kernel>,
+    python: Pending<Fact<python::Python>>,
+    pythons: Pending<Vec<python::Interpreter>>,
+    kernel_modules: Pending<native::KernelModules>,
+    containers: Pending<containers::Containers>,
 }
 
 struct Pending<T>(Receiver<Option<T>>);
 
 impl Context {
     fn new(platform: platform::Platform, environment: &Environment) -> Self {
-        Self { platform, environment: environment.clone(), deadline: Instant::now() + PROGRAM_TIME }
+        Self { platform, environment: environment.clone(), python: None, deadline: Instant::now() + PROGRAM_TIME }
     }
 
     /// The thread is left behind if it hangs, as it may on a dead network or Windows drive.
@@ -107,8 +124,8 @@ impl<T> Pending<T> {
 }
 
 impl Collection {
-    pub fn start(environment: &Environment) -> Self {
-        let context = Context::new(platform::collect(), environment);
+    pub fn start(environment: &Environment, python: Option<&Path>) -> Self {
+        let context = Context { python: python.map(Path::to_owned), ..Context::new(platform::collect(), environment) };
         Self {
             give_up_at: Instant::now() + COLLECTOR_TIME,
             windows: context.start(windows::collect),
@@ -118,6 +135,10 @@ impl Collection {
             packages: context.start(packages::collect),
             toolkits: context.start(toolkits::collect),
             kernel: context.start(kernel::collect),
+            python: context.start(python::collect),
+            pythons: context.start(|context| Some(python::find_all(&context.environment))),
+            kernel_modules: context.start(native::collect),
+            containers: context.start(containers::collect),
             context,
         }
     }
@@ -134,11 +155,15 @@ impl Collection {
             startup_files: self.startup_files.finish("startup files", by, unchecked),
             packages: self.packages.finish("packages", by, unchecked),
             toolkits: self.toolkits.finish("toolkits", by, unchecked),
+            python: self.python.finish("python", by, unchecked),
+            kernel_modules: self.kernel_modules.finish("kernel modules", by, unchecked),
+            containers: self.containers.finish("containers", by, unchecked),
             platform: self.context.platform,
             ..Facts::default()
         };
         let kernel = self.kernel.finish("kernel", by, unchecked);
-        let mut readings = Readings { kernel, wsl: session, now: Timestamp::now(), ..Readings::default() };
+        let pythons = self.pythons.finish("other Python environments", by, unchecked).unwrap_or_default();
+        let mut readings = Readings { kernel, pythons, wsl: session, now: Timestamp::now(), ..Readings::default() };
         absorb(probe, &mut facts, &mut readings);
         (facts, readings)
     }

@@ -101,7 +101,13 @@ impl Reader {
     }
 
     fn scan(&mut self, file: &Path, text: &str) {
-        for (line, number) in text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.starts_with('#')) {
+        let mut lines = text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.starts_with('#'));
+        while let Some((first, number)) = lines.next() {
+            let mut line = first.to_owned();
+            while let Some((more, _)) = line.ends_with('\\').then(|| lines.next()).flatten() {
+                line.replace_range(line.len() - 1.., more);
+            }
+            let (line, is_whole) = (line.as_str(), line == first);
             let assignments = assignments_in(line);
             for &(variable, value, alone) in &assignments {
                 let value = self.expand(value, variable);
@@ -115,7 +121,7 @@ impl Reader {
                         line: number,
                         text: secrets::quote(line),
                         value: secrets::mask_value(variable, &value),
-                        alone: alone && assignments.len() == 1,
+                        alone: alone && is_whole && assignments.len() == 1,
                     });
                 }
             }
@@ -199,6 +205,14 @@ mod tests {
         assert_eq!(scan("export A=1 CUDA_VISIBLE_DEVICES=-1"), [row(1, "CUDA_VISIBLE_DEVICES", "-1", false)]);
         assert_eq!(scan("[ -d /x ] && export CUDA_HOME=/x"), [row(1, "CUDA_HOME", "/x", false)]);
         assert_eq!(scan("set -gx CUDA_HOME /x"), [row(1, "CUDA_HOME", "/x", false)]);
+    }
+
+    #[test]
+    fn a_continued_line_is_one_line() {
+        let found = scan(
+            "export LD_LIBRARY_PATH=/kit/stubs\\\n    ${LD_LIBRARY_PATH:+:${LD_LIBRARY_PATH}}\nexport CUDA_HOME=/kit",
+        );
+        assert_eq!(found, [row(1, "LD_LIBRARY_PATH", "/kit/stubs", false), row(3, "CUDA_HOME", "/kit", true)]);
     }
 
     #[test]

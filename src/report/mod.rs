@@ -2,6 +2,7 @@
 
 mod benchmark;
 pub mod codes;
+mod explanation;
 mod fact;
 mod finding;
 pub mod outline;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use benchmark::Benchmark;
+pub use explanation::{Candidate, Explanation, Quote, Standing};
 pub use fact::Fact;
 pub use finding::{Command, Finding, Fix, Need, Severity, Shell, Trial};
 pub use step::{Failure, Fault, Status, Step, StepId};
@@ -50,6 +52,9 @@ pub struct Report {
     /// What could not be checked, and why.
     #[serde(default)]
     pub unchecked: Vec<Note>,
+    /// The frameworks that are installed and that this run did not exercise.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub frameworks_not_run: Vec<String>,
     /// What looks wrong on this machine and is fine.
     #[serde(default)]
     pub normal: Vec<Note>,

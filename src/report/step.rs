@@ -24,6 +24,22 @@ pub enum StepId {
     ConcurrentManaged,
     Ipc,
     Bench,
+    NvidiaSmi,
+    NvccBuild,
+    NvccKernel,
+    Thrust,
+    NvccManaged,
+    Cmake,
+    Nvaccelinfo,
+    Stdpar,
+    CudaGdb,
+    ComputeSanitizer,
+    Torch,
+    Jax,
+    Tensorflow,
+    Cupy,
+    Numba,
+    Onnxruntime,
     #[serde(other)]
     Unknown,
 }
@@ -49,8 +65,29 @@ impl StepId {
             Self::ConcurrentManaged => "Concurrent managed access",
             Self::Ipc => "Memory sharing (IPC)",
             Self::Bench => "Benchmarks",
+            Self::NvidiaSmi => "nvidia-smi",
+            Self::NvccBuild => "nvcc: build",
+            Self::NvccKernel => "nvcc: kernel",
+            Self::Thrust => "nvcc: Thrust sort",
+            Self::NvccManaged => "nvcc: managed memory",
+            Self::Cmake => "CMake",
+            Self::Nvaccelinfo => "nvaccelinfo",
+            Self::Stdpar => "nvc++ -stdpar",
+            Self::CudaGdb => "cuda-gdb",
+            Self::ComputeSanitizer => "compute-sanitizer",
+            Self::Torch => "PyTorch",
+            Self::Jax => "JAX",
+            Self::Tensorflow => "TensorFlow",
+            Self::Cupy => "CuPy",
+            Self::Numba => "Numba",
+            Self::Onnxruntime => "ONNX Runtime",
             Self::Unknown => "Other step",
         }
+    }
+
+    /// Whether the step runs one of the user's own tools or frameworks.
+    pub fn is_tool(self) -> bool {
+        self >= Self::NvidiaSmi && self != Self::Unknown
     }
 
     /// Whether ordinary CUDA programs depend on this step. The others matter to some programs only.
@@ -93,6 +130,10 @@ impl Step {
     pub fn failed(id: StepId, device: Option<u32>, failure: Failure) -> Self {
         let step = Self::new(id, device, Status::Failed, failure.to_string());
         Self { failure: Some(failure), ..step }
+    }
+
+    pub fn blocked(id: StepId, device: Option<u32>, below: StepId) -> Self {
+        Self::new(id, device, Status::Blocked, format!("needs \"{}\"", below.label()))
     }
 
     pub fn label(&self) -> String {

@@ -1,23 +1,27 @@
 //! The JSON routes.
 
 use axum::body::Bytes;
-use axum::extract::{Path, Query, State};
+use axum::extract::{self, DefaultBodyLimit, Path, Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
+use super::explain::{self, Choices};
 use super::options::{self, Options};
 use super::{Problem, Service};
 use crate::causes;
 use crate::doctor::{Job, JobState, Request};
+use crate::logs::LARGEST_LOG;
+use crate::report::Explanation;
 use crate::store::{Filter, Page};
 
 pub fn routes() -> Router<Service> {
     Router::new()
         .route("/api/probe", get(probe).post(probe))
         .route("/api/bench", post(bench))
+        .route("/api/explain", post(explain).layer(DefaultBodyLimit::max(LARGEST_LOG)))
         .route("/api/jobs/{id}", get(job).delete(cancel))
         .route("/api/runs", get(runs))
         .route("/api/runs/{id}", get(run))
@@ -27,12 +31,20 @@ pub fn routes() -> Router<Service> {
 
 async fn probe(State(service): State<Service>, Query(query): Query<Options>, body: Bytes) -> Result<Response, Problem> {
     let options = query.with_json(&body)?;
-    start(&service, options.waits(), options.probe(service.environment)?).await
+    start(&service, options.waits(), options.probe(&service.usual)?).await
 }
 
 async fn bench(State(service): State<Service>, Query(query): Query<Options>, body: Bytes) -> Result<Response, Problem> {
     let options = query.with_json(&body)?;
-    start(&service, options.waits(), options.bench(service.environment)?).await
+    start(&service, options.waits(), options.bench(&service.usual)?).await
+}
+
+async fn explain(
+    State(service): State<Service>,
+    Query(choices): Query<Choices>,
+    request: extract::Request,
+) -> Result<Json<Explanation>, Problem> {
+    explain::explain(&service, choices, explain::body(request).await?).await.map(Json)
 }
 
 async fn start(service: &Service, waits: bool, request: Request) -> Result<Response, Problem> {

@@ -2,6 +2,7 @@
 
 mod api;
 mod assets;
+mod explain;
 mod guard;
 mod listen;
 mod options;
@@ -23,8 +24,8 @@ use tokio::task::JoinSet;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 
-use crate::doctor::{Doctor, Job, Jobs};
-use crate::report::EnvironmentSource;
+use crate::doctor::{Doctor, Job, Jobs, Request};
+use crate::logs::LARGEST_LOG;
 use crate::store::Store;
 use problem::Problem;
 
@@ -36,8 +37,8 @@ const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src '
 #[derive(Clone)]
 struct Service {
     jobs: Arc<Jobs>,
-    /// What a request probes unless it asks for the other.
-    environment: EnvironmentSource,
+    /// The environment and the Python that a request probes unless it asks for others.
+    usual: Request,
 }
 
 impl Service {
@@ -60,9 +61,9 @@ impl Service {
 }
 
 /// Serves until Ctrl-C or SIGTERM.
-pub fn serve(doctor: Doctor, address: &str, environment: EnvironmentSource) -> Result<()> {
+pub fn serve(doctor: Doctor, address: &str, usual: Request) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-    let service = Service { jobs: Arc::new(Jobs::new(doctor)), environment };
+    let service = Service { jobs: Arc::new(Jobs::new(doctor)), usual };
     runtime.block_on(async {
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         let (listeners, url) = listen::bind(address).await?;
@@ -85,8 +86,10 @@ pub fn serve(doctor: Doctor, address: &str, environment: EnvironmentSource) -> R
             tokio::join!(service.jobs.cancel_all(), servers.join_all())
         })
         .await;
-        Ok(())
-    })
+        anyhow::Ok(())
+    })?;
+    runtime.shutdown_background();
+    Ok(())
 }
 
 fn router(service: Service) -> Router {
@@ -95,6 +98,10 @@ fn router(service: Service) -> Router {
         .route("/", get(pages::report::fresh))
         .route("/probe", post(pages::job::probe))
         .route("/bench", post(pages::job::bench))
+        .route(
+            "/explain",
+            get(pages::explain::form).post(pages::explain::answer).layer(DefaultBodyLimit::max(LARGEST_LOG)),
+        )
         .route("/jobs/{id}", get(pages::job::follow))
         .route("/jobs/{id}/cancel", post(pages::job::cancel))
         .route("/runs", get(pages::history::list))

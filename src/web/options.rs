@@ -3,7 +3,9 @@
 use serde::Deserialize;
 
 use super::Problem;
+use crate::child::Environment;
 use crate::doctor::{BenchChoices, Request, Work};
+use crate::facts::python;
 use crate::report::EnvironmentSource;
 use crate::store::Filter;
 
@@ -12,6 +14,8 @@ use crate::store::Filter;
 #[serde(deny_unknown_fields)]
 pub struct Options {
     environment: Option<EnvironmentSource>,
+    /// An id from a report's `readings.pythons`.
+    python: Option<String>,
     /// False asks for a job to follow instead of the report.
     wait: Option<bool>,
     deep: Option<bool>,
@@ -41,6 +45,7 @@ impl Options {
             json.map_err(|error| Problem::bad_request(format!("the body is not a JSON object of options: {error}")))?;
         Ok(Self {
             environment: json.environment.or(self.environment),
+            python: json.python.or(self.python),
             wait: json.wait.or(self.wait),
             deep: json.deep.or(self.deep),
             measures: json.measures.or(self.measures),
@@ -55,17 +60,20 @@ impl Options {
         self.wait.unwrap_or(true)
     }
 
-    pub fn probe(self, usual: EnvironmentSource) -> Result<Request, Problem> {
+    pub fn probe(self, usual: &Request) -> Result<Request, Problem> {
         if self.measures.is_some()
             || self.force.is_some()
             || self.device.or(self.burn_seconds).or(self.cap_mib).is_some()
         {
-            return Err(Problem::bad_request("a probe takes only the options deep, environment and wait"));
+            return Err(Problem::bad_request("a probe takes only the options deep, environment, python and wait"));
         }
-        Ok(Request { work: Work::probe(self.deep.unwrap_or_default()), environment: self.environment.unwrap_or(usual) })
+        Ok(Request {
+            work: Work::probe(self.deep.unwrap_or_default()),
+            ..request(usual, self.environment, self.python)?
+        })
     }
 
-    pub fn bench(self, usual: EnvironmentSource) -> Result<Request, Problem> {
+    pub fn bench(self, usual: &Request) -> Result<Request, Problem> {
         if self.deep.is_some() {
             return Err(Problem::bad_request("deep is an option of a probe, not of a benchmark"));
         }
@@ -76,8 +84,24 @@ impl Options {
         };
         let Self { device, burn_seconds, cap_mib, .. } = self;
         let choices = BenchChoices { measures, device, force: self.force.unwrap_or_default(), burn_seconds, cap_mib };
-        Ok(Request { work: Work::bench(choices)?, environment: self.environment.unwrap_or(usual) })
+        Ok(Request { work: Work::bench(choices)?, ..request(usual, self.environment, self.python)? })
     }
+}
+
+/// A quick probe. A Python is picked from those that were found, since no route takes a path.
+pub fn request(
+    usual: &Request,
+    environment: Option<EnvironmentSource>,
+    python: Option<String>,
+) -> Result<Request, Problem> {
+    let find = |id: String| {
+        let found = python::find_all(&Environment::of_this_process()).into_iter().find(|it| it.id == id);
+        found
+            .map(|it| it.path)
+            .ok_or_else(|| Problem::bad_request("python must be an id from a report's readings.pythons"))
+    };
+    let python = python.filter(|id| !id.is_empty()).map(find).transpose()?.or(usual.python.clone());
+    Ok(Request { python, ..Request::quick(environment.unwrap_or(usual.environment)) })
 }
 
 pub fn checked(filter: Filter) -> Result<Filter, Problem> {

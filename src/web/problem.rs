@@ -10,6 +10,7 @@ use serde_json::json;
 use super::pages;
 use crate::doctor::{BadRequest, TooManyJobs};
 use crate::gpu::StillHeld;
+use crate::logs::Refusal;
 
 #[derive(Clone)]
 pub struct Problem {
@@ -37,6 +38,8 @@ impl Problem {
     pub fn of(error: &anyhow::Error) -> Self {
         let status = match error {
             _ if error.is::<BadRequest>() => StatusCode::BAD_REQUEST,
+            _ if matches!(error.downcast_ref(), Some(Refusal::TooLarge)) => StatusCode::PAYLOAD_TOO_LARGE,
+            _ if error.is::<Refusal>() => StatusCode::BAD_REQUEST,
             _ if error.is::<TooManyJobs>() => StatusCode::TOO_MANY_REQUESTS,
             _ if error.is::<StillHeld>() => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
@@ -79,7 +82,9 @@ pub async fn present(request: Request, next: Next) -> Response {
         parts.status,
         match parts.status {
             StatusCode::METHOD_NOT_ALLOWED => "this address does not take that method".into(),
-            StatusCode::PAYLOAD_TOO_LARGE => "the request's body is over the limit for this address".into(),
+            StatusCode::PAYLOAD_TOO_LARGE if text.starts_with(b"Failed to buffer") => {
+                "the request's body is over the limit for this address".into()
+            }
             _ => String::from_utf8_lossy(&text),
         },
     );

@@ -13,7 +13,30 @@ fn the_service_verifies_a_kernel() {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_deep_probe_raises_no_alarm() {
-    User::of_this_machine().report(&["probe", "--deep"]).expect_healthy();
+    let report = User::of_this_machine().report(&["probe", "--deep"]);
+    report.expect_healthy();
+    assert_eq!(report.step("thrust")["status"], "passed");
+}
+
+#[test]
+#[ignore = "needs a GPU from Ampere to Hopper, and the toolkit"]
+fn a_program_built_for_the_wrong_architecture_is_named() {
+    let user = User::of_this_machine();
+    let program = user.path("program");
+    for (code, remark) in [("75", "[gpu-too-new-for-build]"), ("100a", "[gpu-dropped-by-build]")] {
+        let mut nvcc = std::process::Command::new("nvcc");
+        nvcc.arg(format!("-gencode=arch=compute_{code},code=sm_{code}"))
+            .arg("src/tools/samples/kernel.cu")
+            .arg("-o")
+            .arg(&program);
+        assert!(nvcc.status().unwrap().success());
+        let said = user.run(&["run", "./program"]).stderr;
+        assert!(
+            said.lines().any(|line| line.starts_with("error:") && line.ends_with(remark))
+                && said.contains(&format!("sm_{code},")),
+            "{said}"
+        );
+    }
 }
 
 #[test]

@@ -5,9 +5,12 @@
 
 mod bench;
 mod cli;
+mod explain;
 mod faults;
 mod gpu;
 mod machines;
+mod run;
 mod service;
 mod support;
+mod tools;
 mod workers;

@@ -6,9 +6,11 @@ use super::variables::{Setting, prepend};
 use super::{comment_out, word};
 use crate::causes::remedy::sh;
 use crate::causes::{Claim, Machine, Remedy};
+use crate::facts::libraries::{LibraryFile, is_run_time_library};
 use crate::facts::loader::{Candidate, LibraryKind, Source};
 use crate::facts::wsl;
 use crate::gpu::Library;
+use crate::program::Program;
 use crate::report::Step;
 
 /// A name that leads to a file which then fails.
@@ -40,6 +42,7 @@ pub fn claim(machine: &Machine, captures: &[Capture]) -> Option<Claim> {
         Source::Cache { listed_at: Some(place) } => {
             vec![format!("{}:{} puts its folder in the loader's cache", place.file, place.line)]
         }
+        Source::Preload { place } => vec![format!("{}:{} preloads it into every program", place.file, place.line)],
         _ => Vec::new(),
     });
     Some(Claim::failures(failures)?.evidence_from(files).evidence_from(reasons))
@@ -72,6 +75,10 @@ pub fn ways_past(machine: &Machine, captures: &[Capture]) -> Vec<Remedy> {
                 );
                 needs_a_detour = true;
             }
+            Source::Preload { place } => {
+                let turn_off = comment_out(machine, &place.file, place.line, "#");
+                remedies.push(Remedy::new(format!("Turn off {}:{}.", place.file, place.line)).root(turn_off));
+            }
             _ => needs_a_detour = true,
         }
     }
@@ -95,7 +102,8 @@ pub fn set_aside(machine: &Machine, captures: &[Capture]) -> Option<Remedy> {
                 || winner.kind == LibraryKind::Other
                 || winner.path != winner.file && !same_folder(winner)
         }
-        _ => true,
+        Source::SystemFolder => true,
+        Source::Preload { .. } | Source::Unknown => false,
     };
     let strays = captures.iter().map(|capture| capture.winner).filter(is_stray);
     let mut files = Vec::new();
@@ -115,6 +123,31 @@ pub fn set_aside(machine: &Machine, captures: &[Capture]) -> Option<Remedy> {
             .root(format!("mv --backup=numbered {} {}", files.join(" "), sh(backup)))
             .root("ldconfig")
     })
+}
+
+/// Every copy of a CUDA run-time library that was found: Python's first, since those belong together.
+pub fn copies(machine: &Machine) -> impl Iterator<Item = &LibraryFile> {
+    let in_python = machine.python().into_iter().flat_map(|python| &python.libraries);
+    in_python.chain(machine.toolkits().into_iter().flat_map(|toolkits| &toolkits.libraries))
+}
+
+/// Names from a log come in lower case.
+pub fn copy_of<'a>(machine: &'a Machine, name: &str) -> Option<&'a LibraryFile> {
+    copies(machine).find(|file| file.name.eq_ignore_ascii_case(name))
+}
+
+pub fn is_cached(machine: &Machine, name: &str) -> bool {
+    machine
+        .facts
+        .loader
+        .iter()
+        .flat_map(|loader| loader.cached_libraries.items())
+        .any(|it| it.eq_ignore_ascii_case(name))
+}
+
+/// The first CUDA run-time library that a program needs and the loader does not find.
+pub fn unresolved(program: &Program) -> Option<&str> {
+    program.unresolved_libraries.iter().map(String::as_str).find(|name| is_run_time_library(name))
 }
 
 /// One winner for each distinct reason why the wrong files are found.

@@ -1,7 +1,9 @@
 //! Evidence and fixes that several causes share, built from this machine's own paths and names.
 
+pub mod builds;
 pub mod libraries;
 pub mod packages;
+pub mod python;
 pub mod variables;
 pub mod windows;
 

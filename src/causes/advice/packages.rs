@@ -4,6 +4,14 @@ use crate::causes::remedy::sh;
 use crate::causes::{Machine, Remedy};
 use crate::facts::packages::Manager;
 
+/// Packages are named as Debian and Ubuntu name them, so other systems get the name and no command.
+pub fn install(machine: &Machine, remedy: Remedy, names: &str) -> Remedy {
+    match machine.facts.packages.as_ref().map(|packages| packages.manager) {
+        Some(Manager::Apt) => remedy.root(format!("apt-get install {names}")),
+        _ => remedy.side_effect(format!("First install this system's package for {names}.")),
+    }
+}
+
 /// The package manager shows its list and asks before it removes anything.
 pub fn remove_driver(machine: &Machine) -> Option<Remedy> {
     let packages = machine.facts.packages.as_ref()?;

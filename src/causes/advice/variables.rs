@@ -31,6 +31,10 @@ impl<'a> Setting<'a> {
             (Some(""), _) => Some(format!("{variable} has an empty entry, which means the current folder")),
             (Some(entry), _) => Some(format!("{variable} has the entry {entry}")),
             (None, Some("")) => Some(format!("{variable} is set and empty")),
+            (None, Some(value)) if value.ends_with('\r') => Some(format!(
+                "{variable}={} ends in a carriage return, from a file with Windows line endings",
+                value.trim_end()
+            )),
             (None, value) => value.map(|value| format!("{variable}={value}")),
         };
         let mut places: Vec<_> =
@@ -91,7 +95,7 @@ impl<'a> Setting<'a> {
     }
 
     fn origins(self) -> Vec<&'a Assignment> {
-        let same = |a: &str, b: &str| a.trim_end_matches('/') == b.trim_end_matches('/');
+        let same = |a: &str, b: &str| a.trim_end_matches(['/', '\r']) == b.trim_end_matches(['/', '\r']);
         let sets_it = |line: &&Assignment| match (self.entry, self.machine.variable(self.variable)) {
             _ if self.variable == ADDRESS_SPACE => true,
             (Some(entry), _) => {
@@ -99,7 +103,7 @@ impl<'a> Setting<'a> {
             }
             // A value that a command works out cannot be compared.
             (None, Some(value)) => {
-                line.value.trim_matches(':') == value.replace(['"', '\''], "").trim_matches(':')
+                line.value.trim_matches(':') == value.replace(['"', '\'', '\r'], "").trim_matches(':')
                     || line.text.contains("$(")
             }
             (None, None) => false,

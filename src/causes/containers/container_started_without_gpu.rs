@@ -1,3 +1,4 @@
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::report::{StepId, codes};
 
@@ -10,7 +11,14 @@ pub static CAUSE: Cause = Cause {
     fix: "Create the container anew with --gpus all, or with --device nvidia.com/gpu=all under Podman.",
     avoid: &["Do not install a driver in the image, and do not use --privileged: it brings the devices without \
         the libraries."],
+    signs: &[
+        sign(90, Says(&["NVIDIA Driver was not detected"])),
+        sign(68, Any(&[NO_DRIVER, NO_LIBCUDA, Cuda(35), NO_SMI])).on(CONTAINER),
+        sign(64, NO_NVML).on(CONTAINER).unless(CONTAINER_HOOK),
+        sign(58, Any(&[NO_DEVICE, GPU_UNUSED])).on(CONTAINER),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -52,5 +60,10 @@ mod tests {
     #[test]
     fn the_request_silences_it() {
         assert_silent(&CAUSE, &container_on_wsl());
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, CONTAINER, "ImportError: libcuda.so.1: cannot open shared object file");
     }
 }

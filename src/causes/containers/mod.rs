@@ -1,10 +1,41 @@
 //! Containers, from the inside and from their host.
 
+mod container_driver_capabilities_missing;
+mod container_lost_gpu;
+mod container_no_cgroups;
+mod container_shm_too_small;
 mod container_started_without_gpu;
+mod container_toolkit_missing;
+mod container_toolkit_regression;
+mod container_toolkit_too_old;
+mod docker_desktop_on_linux_no_gpu;
+mod forward_compat_on_unsupported_gpu;
+mod image_contains_driver_libs;
+mod image_requires_newer_driver;
+mod stale_cdi_spec;
 mod stale_compat_libcuda;
 
 super::family! {
-    "containers", "Containers":
+    "containers", "Containers", all_clear;
     container_started_without_gpu,
     stale_compat_libcuda,
+    container_toolkit_missing,
+    container_toolkit_too_old,
+    container_toolkit_regression,
+    container_no_cgroups,
+    container_lost_gpu,
+    container_driver_capabilities_missing,
+    stale_cdi_spec,
+    image_contains_driver_libs,
+    image_requires_newer_driver,
+    forward_compat_on_unsupported_gpu,
+    container_shm_too_small,
+    docker_desktop_on_linux_no_gpu,
+}
+
+fn all_clear(machine: &super::Machine) -> Result<String, String> {
+    match machine.platform().container {
+        true => machine.probe_outcome(),
+        false => Err("This probe ran outside the container; run cudoctor inside it too.".to_owned()),
+    }
 }

@@ -1,4 +1,5 @@
 use crate::causes::advice::libraries;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::facts::loader::{Candidate, LibraryKind};
 use crate::report::Step;
@@ -11,7 +12,14 @@ pub static CAUSE: Cause = Cause {
     not_this: "A compat folder that is merely there, and not loaded, does no harm.",
     fix: "Take the compat folder off LD_LIBRARY_PATH and out of /etc/ld.so.conf.d.",
     avoid: &["Neither a restart nor a newer driver helps."],
+    signs: &[
+        sign(74, Cuda(803)).on(CONTAINER),
+        sign(52, Cuda(803)).on(LINUX | WSL),
+        sign(42, NO_DEVICE).on(CONTAINER),
+        sign(32, NO_DEVICE).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 const COMPAT_NOT_SUPPORTED: i32 = 804;
@@ -55,5 +63,10 @@ mod tests {
     #[test]
     fn the_drivers_own_library_silences_it() {
         assert_silent(&CAUSE, &linux().failing_at_init(803));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, CONTAINER, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH");
     }
 }

@@ -1,4 +1,5 @@
 use crate::causes::advice::windows;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::gpu::deep::HOST_ACCESS;
 use crate::report::{Fault, Step};
@@ -12,8 +13,13 @@ pub static CAUSE: Cause = Cause {
         in use.",
     fix: "Restart WSL or the machine. If the crash returns, install another version of the driver, older \
         or newer.",
-    avoid: &[],
+    signs: &[
+        sign(80, SEGFAULT).with(Says(&["in cuInit", "cuInit () from", "from /usr/lib/wsl/drivers", "in libcuda.so"])),
+        sign(26, Says(&["munmap_chunk(): invalid pointer", "free(): double free detected"])).on(WSL),
+        sign(22, SEGFAULT).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

@@ -1,3 +1,4 @@
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
 use crate::report::Need;
 
@@ -9,7 +10,17 @@ pub static CAUSE: Cause = Cause {
     not_this: "In WSL the driver belongs on Windows, and in a container it comes from the host.",
     fix: "Install the distro's NVIDIA driver package, of a branch that supports this GPU, and restart.",
     avoid: &["Changing the toolkit or the framework does not help, whatever the message suggests."],
+    signs: &[
+        sign(62, Any(&[NO_DRIVER, NO_LIBCUDA, NO_SMI, NO_NVML])).on(LINUX),
+        sign(80, Cuda(35))
+            .on(LINUX)
+            .with(Near(&["driver version", "driver is"], r"driver (?:version)? (?:is)? [:=(]? 0(?:\.0)?(?:$|[^.0-9])")),
+        sign(50, Cuda(35)).on(LINUX),
+        sign(45, Any(&[SMI_FAILS, GPU_UNUSED, NO_DEVICE])).on(LINUX),
+        sign(40, NO_NVML).on(CONTAINER).with(CONTAINER_HOOK),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -52,5 +63,10 @@ mod tests {
     #[test]
     fn installing_it_silences_it() {
         assert_silent(&CAUSE, &linux());
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "RuntimeError: Found no NVIDIA driver on your system.");
     }
 }

@@ -7,8 +7,8 @@ pub static CAUSE: Cause = Cause {
         spoil JSON and other data. A debugging variable or a preloaded library is the usual source.",
     not_this: "The text alone does not mean that CUDA fails.",
     fix: "Look for a debugging variable or an LD_PRELOAD entry that explains the text.",
-    avoid: &[],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

@@ -1,3 +1,4 @@
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::report::{Status, Step, StepId, codes, units};
 
@@ -10,7 +11,9 @@ pub static CAUSE: Cause = Cause {
     fix: "Try again when the other work has ended. nvidia-smi lists it; on WSL, look in Windows' Task \
         Manager.",
     avoid: &["Do not reset the GPU or reinstall anything."],
+    signs: &[sign(48, Cuda(46)), sign(34, Cuda(2))],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 /// With this much free, a refusal of a context or of two mebibytes is not for want of room.

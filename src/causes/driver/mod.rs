@@ -1,12 +1,28 @@
 //! The GPU and its driver.
 
+mod device_node_permissions;
+mod driver_branch_dropped_gpu;
 mod driver_crashes;
 mod driver_hangs;
+mod driver_library_version_mismatch;
 mod driver_not_installed;
 mod driver_prints_output;
+mod driver_too_old_for_runtime;
+mod exclusive_compute_mode;
+mod fabric_manager_not_running;
 mod gpu_busy;
+mod gpu_fell_off_bus;
+mod kernel_module_missing;
 mod no_nvidia_gpu;
+mod nvidia_smi_crashes;
+mod other_driver_owns_gpu;
+mod profiling_counters_restricted;
+mod secure_boot_rejects_module;
+mod uncorrectable_ecc;
 mod unexplained_failure;
+mod uvm_broken_after_suspend;
+mod uvm_hmm_init_failure;
+mod wrong_kernel_module_flavour;
 mod wrong_results;
 
 pub use unexplained_failure::complete as unexplained;
@@ -19,7 +35,7 @@ pub const BUSY: &str = "gpu-busy";
 pub const UNEXPLAINED: &str = "unexplained-failure";
 
 super::family! {
-    "driver", "The GPU and its driver":
+    "driver", "The GPU and its driver", Machine::probe_outcome;
     no_nvidia_gpu,
     driver_not_installed,
     driver_hangs,
@@ -28,6 +44,22 @@ super::family! {
     gpu_busy,
     driver_prints_output,
     unexplained_failure,
+    driver_too_old_for_runtime,
+    nvidia_smi_crashes,
+    driver_library_version_mismatch,
+    kernel_module_missing,
+    secure_boot_rejects_module,
+    other_driver_owns_gpu,
+    driver_branch_dropped_gpu,
+    wrong_kernel_module_flavour,
+    uvm_broken_after_suspend,
+    uvm_hmm_init_failure,
+    fabric_manager_not_running,
+    exclusive_compute_mode,
+    device_node_permissions,
+    gpu_fell_off_bus,
+    uncorrectable_ecc,
+    profiling_counters_restricted,
 }
 
 fn restart_then_reinstall(machine: &Machine) -> Vec<Remedy> {
@@ -37,4 +69,11 @@ fn restart_then_reinstall(machine: &Machine) -> Vec<Remedy> {
     } else {
         vec![Remedy::new("Restart the machine.").needs(Need::Reboot), Remedy::new(summary)]
     }
+}
+
+/// On native Linux with the driver's libraries and a GPU that no kernel driver has claimed.
+fn unloaded_modules(machine: &Machine) -> Option<&crate::facts::native::KernelModules> {
+    let platform = machine.platform();
+    machine.start_failure().filter(|_| machine.library_missing().is_none() && platform.kernel_module.is_absent())?;
+    platform.pci_gpus.items().iter().find(|gpu| gpu.driver.is_none()).and(machine.kernel_modules())
 }

@@ -1,3 +1,4 @@
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::facts::platform::Kind;
 use crate::report::{Fact, StepId, codes};
@@ -12,7 +13,23 @@ pub static CAUSE: Cause = Cause {
     fix: "Run on a machine with an NVIDIA GPU, or use the program's CPU mode and drop any GPU request from \
         its container settings.",
     avoid: &["No driver or toolkit can stand in for the hardware."],
+    signs: &[
+        sign(70, Says(&["no adapters were found"])),
+        sign(
+            72,
+            Says(&[
+                "modprobe: ERROR: could not insert 'nvidia': No such device",
+                "You do not appear to have an NVIDIA GPU",
+                "NVRM: No NVIDIA GPU found",
+                "NVRM: No NVIDIA graphics adapter found",
+            ]),
+        )
+        .on(LINUX | CONTAINER),
+        sign(44, Any(&[NO_DEVICE, NO_DRIVER, NO_LIBCUDA])).on(LINUX | WINDOWS),
+        sign(32, Any(&[NO_DEVICE, NO_DRIVER, NO_LIBCUDA, NO_NVML, Cuda(35), GPU_UNUSED])),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -37,7 +54,10 @@ fn on_linux(machine: &Machine) -> Option<Claim> {
 fn on_wsl(machine: &Machine) -> Option<Claim> {
     let windows =
         machine.windows().filter(|windows| windows.gpus().is_empty() && windows.nvidia_adapter().is_none())?;
-    if machine.wsl_lends_libcuda() || windows.has_nvcuda.value() == Some(true) {
+    if machine.wsl_lends_libcuda()
+        || windows.has_nvcuda.value() == Some(true)
+        || windows.driver_installed_at.is_some() && !windows.build.is_present()
+    {
         return None;
     }
     let claim = |evidence: String| Claim::beneath(machine, StepId::WindowsDriver, evidence);

@@ -4,7 +4,7 @@ use crate::gpu::Library;
 
 pub static CAUSE: Cause = Cause {
     id: "unexplained-failure",
-    title: "A step failed, and no known cause explains it",
+    title: "A step failed, and no cause of it is confirmed",
     explanation: "The failure is real, but it fits nothing that cudoctor can confirm. It reports the call and the \
         code as they are rather than guess.",
     not_this: "This is never a guess at the cause.",
@@ -12,6 +12,7 @@ pub static CAUSE: Cause = Cause {
         attach this report when you ask for help.",
     avoid: &["Do not reinstall things at random: each attempt adds a second fault to the first."],
     check: None,
+    ..Cause::BLANK
 };
 
 /// Ranking makes this claim, from the failures that are left when every other cause has spoken.

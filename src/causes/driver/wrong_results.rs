@@ -1,3 +1,4 @@
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::report::Fault;
 
@@ -10,7 +11,9 @@ pub static CAUSE: Cause = Cause {
     fix: "Undo any overclock or undervolt, restart, and reinstall the driver. If it persists, suspect the \
         card.",
     avoid: &["Do not trust what this GPU has computed lately."],
+    signs: &[sign(75, Says(&["the GPU's result is wrong"]))],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

@@ -1,4 +1,5 @@
 use crate::causes::advice::variables::Setting;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Change, Claim, Machine, Remedy};
 use crate::facts::startup_files::ADDRESS_SPACE;
 use crate::report::{Step, StepId, codes, units};
@@ -11,7 +12,13 @@ pub static CAUSE: Cause = Cause {
     not_this: "A limit under which the probe passes does no harm.",
     fix: "Lift the limit with ulimit -v unlimited, and remove it where it is set.",
     avoid: &["A smaller batch or more RAM does not help: no memory is short."],
+    signs: &[
+        sign(66, Cuda(2)).on(UNIX).with(AT_START_UP),
+        sign(60, Says(&["failed to map segment from shared object"])).with(ABOUT_CUDA),
+        sign(30, Cuda(2)).on(UNIX),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

@@ -1,9 +1,9 @@
 use crate::causes::advice::variables;
 use crate::causes::advice::variables::Setting;
 use crate::causes::remedy::sh;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
-use crate::facts::toolkits::DEFAULT_LINK;
-use crate::facts::toolkits::{Pointer, Target};
+use crate::facts::toolkits::{DEFAULT_LINK, Pointer, Target};
 
 pub static CAUSE: Cause = Cause {
     id: "cuda-home-wrong",
@@ -15,12 +15,31 @@ pub static CAUSE: Cause = Cause {
         by design.",
     fix: "Set the variable to the toolkit's top folder alone, or unset it.",
     avoid: &["CUDA_HOME=$CUDA_HOME:/usr/local/cuda is the usual source of this: unlike PATH, it is no list."],
+    signs: &[
+        sign(
+            92,
+            Near(
+                &["bin/nvcc"],
+                r"['\x22]:/\S*?/bin/nvcc|/[^:'\x22]*cuda[^:'\x22]*:/[^:'\x22]+/bin/nvcc['\x22]|/bin/+bin/nvcc|/lib64/+bin/nvcc|nvcc/bin/nvcc",
+            ),
+        ),
+        sign(85, Says(&["Could not find compiler set in environment variable CUDACXX"])),
+        sign(
+            64,
+            Near(&["bin/nvcc"], r"no such file or directory: '[^']+/bin/nvcc'|/bin/nvcc'?: (?:no such file|not found)"),
+        ),
+        sign(38, NO_CUDA_HOME),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
     let toolkits = machine.toolkits()?;
+    let has_home = toolkits.pointers.iter().any(|it| it.name == "CUDA_HOME" && it.leads_to == Target::Compiler);
     let is_wrong = |pointer: &&Pointer| match pointer.leads_to {
+        // Build tools read CUDA_HOME first, and WSL may pass Windows' CUDA_PATH through.
+        _ if pointer.name == "CUDA_PATH" && has_home => false,
         Target::Nothing => true,
         Target::NoToolkit => pointer.name != DEFAULT_LINK,
         Target::Compiler | Target::Runtime => false,
@@ -80,7 +99,7 @@ mod tests {
     use crate::causes::testing::*;
 
     fn pointing(name: &str, value: &str, leads_to: Target) -> Machine {
-        let pointer = Pointer { name: name.into(), value: value.into(), leads_to };
+        let pointer = Pointer { name: name.into(), value: value.into(), leads_to, root: None };
         linux().with_toolkit("12.4").with_variable(name, value).with_tools(|it| it.pointers = vec![pointer])
     }
 
@@ -102,5 +121,10 @@ mod tests {
     #[test]
     fn the_right_folder_silences_it() {
         assert_silent(&CAUSE, &pointing("CUDA_HOME", "/usr/local/cuda-12.4", Target::Compiler));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "No such file or directory: '/usr/local/cuda/bin/bin/nvcc'");
     }
 }

@@ -1,6 +1,8 @@
-use crate::causes::advice::variables::Setting;
-use crate::causes::{Cause, Claim, Machine};
 use std::collections::HashSet;
+
+use crate::causes::advice::variables::Setting;
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
 
 pub static CAUSE: Cause = Cause {
     id: "cuda-variable-invalid",
@@ -9,8 +11,9 @@ pub static CAUSE: Cause = Cause {
         when CUDA_VISIBLE_DEVICES names a GPU twice. Programs report \"invalid device ordinal\".",
     not_this: "The same code from a later call means that the program asked for a GPU that is not there.",
     fix: "Unset or correct the variable.",
-    avoid: &[],
+    signs: &[sign(70, Cuda(101)).with(AT_START_UP), sign(43, Cuda(101))],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 const INVALID_DEVICE: i32 = 101;
@@ -59,5 +62,10 @@ mod tests {
     #[test]
     fn unsetting_it_silences_it() {
         assert_silent(&CAUSE, &refusing(ORDER, "pci").without_variable(ORDER));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "cudaGetDeviceCount: invalid device ordinal");
     }
 }

@@ -1,4 +1,5 @@
 use crate::causes::advice::variables::Setting;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::report::codes;
 
@@ -13,7 +14,15 @@ pub static CAUSE: Cause = Cause {
     fix: "Unset the variable, or set it to GPU numbers that exist; they start at 0.",
     avoid: &["Reinstalling changes nothing, and neither does setting the variable after the program has \
         started CUDA."],
+    signs: &[
+        sign(85, NO_DEVICE)
+            .with(Near(&["CUDA_VISIBLE_DEVICES"], r"cuda_visible_devices (?:=|:|is set to) (?:\x22\x22|''|\x22?-1|$)")),
+        sign(60, NO_DEVICE),
+        sign(45, Cuda(101)),
+        sign(40, GPU_UNUSED),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 const VARIABLE: &str = "CUDA_VISIBLE_DEVICES";
@@ -62,5 +71,10 @@ mod tests {
     #[test]
     fn unsetting_it_silences_it() {
         assert_silent(&CAUSE, &hiding("").without_variable(VARIABLE));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "RuntimeError: No CUDA GPUs are available");
     }
 }

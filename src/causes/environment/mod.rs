@@ -9,7 +9,7 @@ mod ptx_jit_disabled;
 mod windows_path_leak;
 
 super::family! {
-    "environment", "Variables and limits":
+    "environment", "Variables and limits", super::Machine::probe_outcome;
     cuda_visible_devices_hides_gpu,
     cuda_variable_invalid,
     address_space_limit,

@@ -1,4 +1,5 @@
 use crate::causes::advice::{variables, windows};
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::facts::wsl;
 
@@ -10,7 +11,9 @@ pub static CAUSE: Cause = Cause {
     not_this: "This is no CUDA fault: programs load the driver without the tool.",
     fix: "Run /usr/lib/wsl/lib/nvidia-smi by its full path, or add that folder to PATH.",
     avoid: &["Ignore the shell's hint to install nvidia-utils: that is a Linux driver, and breaks CUDA in WSL."],
+    signs: &[sign(84, NO_SMI).on(WSL)],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -51,5 +54,10 @@ mod tests {
     #[test]
     fn the_path_silences_it() {
         assert_silent(&CAUSE, &wsl().with_wsl_conf("[gpu]\nappendLibPath=false"));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "sudo: nvidia-smi: command not found");
     }
 }

@@ -1,4 +1,5 @@
 use crate::causes::advice::variables::Setting;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::report::StepId;
 
@@ -10,8 +11,9 @@ pub static CAUSE: Cause = Cause {
         result.",
     not_this: "Programs that carry machine code for this very GPU are not affected.",
     fix: "Unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT.",
-    avoid: &[],
+    signs: &[sign(92, Cuda(223))],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

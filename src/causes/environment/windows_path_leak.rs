@@ -1,5 +1,6 @@
 use crate::causes::advice::variables;
 use crate::causes::remedy::sh;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
 
 pub static CAUSE: Cause = Cause {
@@ -12,7 +13,12 @@ pub static CAUSE: Cause = Cause {
     fix: "Put the Linux toolkit's bin folder first on PATH, or drop the Windows entry.",
     avoid: &["chmod and sudo do not help, and apt install nvidia-cuda-toolkit brings a Linux driver that \
         breaks CUDA in WSL."],
+    signs: &[
+        sign(88, Says(&["Permission denied: 'nvcc'", "nvcc: Permission denied"])).on(WSL),
+        sign(80, Near(&["NVIDIA GPU Computing Toolkit"], r"/mnt/[a-z]/program.{0,2}files/nvidia")).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -68,5 +74,10 @@ mod tests {
     #[test]
     fn a_linux_nvcc_first_silences_it() {
         assert_silent(&CAUSE, &obstructed(true).with_tools(|it| it.path_obstacles.clear()));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "PermissionError: [Errno 13] Permission denied: 'nvcc'");
     }
 }

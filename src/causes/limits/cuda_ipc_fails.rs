@@ -1,3 +1,4 @@
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::report::Step;
 
@@ -9,7 +10,20 @@ pub static CAUSE: Cause = Cause {
     not_this: "WSL as such does not rule it out, which is why cudoctor probe --deep tries it.",
     fix: "Pass tensors between processes on the CPU.",
     avoid: &["Docker's --ipc=host and --shm-size concern another kind of IPC, and have no effect."],
+    signs: &[
+        sign(88, Any(&[Cuda(400), Cuda(801), Cuda(1), Cuda(201), Cuda(205)])).with(Says(&[
+            "_new_shared_cuda",
+            "_share_cuda_",
+            "cudaIpc",
+            "cuIpc",
+            "CUDA IPC",
+            "StorageSharing.cpp",
+            "rebuild_cuda_tensor",
+        ])),
+        sign(55, Cuda(400)).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -31,5 +45,10 @@ mod tests {
     #[test]
     fn another_failure_in_that_probe_is_not_this() {
         assert_silent(&CAUSE, &wsl().failing(StepId::Ipc, "cuMemAlloc", 2));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "in _new_shared_cuda\nCUDA error: invalid resource handle");
     }
 }

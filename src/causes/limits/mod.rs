@@ -1,15 +1,23 @@
 //! How the platform is, with nothing set wrongly. These are faults only when something fails on them.
 
 mod cuda_ipc_fails;
+mod expandable_segments_fail;
+mod gpudirect_storage_unsupported;
 mod multi_gpu_cuinit_out_of_memory;
+mod nccl_too_old_for_wsl;
 mod no_concurrent_managed_access;
+mod numa_warning;
 mod nvml_query_unsupported;
+mod opengl_interop_unsupported;
+mod optix_not_shipped;
+mod pascal_limits_on_wsl;
 mod pinned_memory_limit;
 mod sysmem_fallback_slowdown;
+mod vllm_pinned_memory_off;
 mod wddm_residency_budget_exceeded;
 
 super::family! {
-    "limits", "Limits of the platform":
+    "limits", "Limits of the platform", super::Machine::probe_outcome;
     no_concurrent_managed_access,
     pinned_memory_limit,
     multi_gpu_cuinit_out_of_memory,
@@ -17,4 +25,12 @@ super::family! {
     cuda_ipc_fails,
     nvml_query_unsupported,
     sysmem_fallback_slowdown,
+    vllm_pinned_memory_off,
+    expandable_segments_fail,
+    opengl_interop_unsupported,
+    optix_not_shipped,
+    gpudirect_storage_unsupported,
+    pascal_limits_on_wsl,
+    nccl_too_old_for_wsl,
+    numa_warning,
 }

@@ -1,4 +1,5 @@
 use crate::causes::advice::variables;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::report::codes;
 
@@ -11,7 +12,9 @@ pub static CAUSE: Cause = Cause {
         started.",
     fix: "Show three GPUs or fewer with CUDA_VISIBLE_DEVICES.",
     avoid: &["More memory for WSL and smaller batches have no effect."],
+    signs: &[sign(87, Cuda(2)).on(WSL).with(AT_START_UP), sign(40, Cuda(2)).on(WSL)],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -57,5 +60,10 @@ mod tests {
     #[test]
     fn showing_one_silences_it() {
         assert_silent(&CAUSE, &broken().with_variable("CUDA_VISIBLE_DEVICES", "0"));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "Unexpected error from cudaGetDeviceCount(). Error 2: out of memory");
     }
 }

@@ -1,4 +1,5 @@
 use crate::causes::advice::variables;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
 use crate::gpu::deep::HOST_ACCESS;
 use crate::report::{Fault, Step};
@@ -14,7 +15,28 @@ pub static CAUSE: Cause = Cause {
     fix: "Call cudaDeviceSynchronize before the host touches managed memory, or use device memory. \
         CUDA_LAUNCH_BLOCKING=1 works around it.",
     avoid: &["Another driver does not lift the limit, and it is not true that managed memory is unsupported."],
+    signs: &[
+        sign(86, Any(&[Cuda(101), Cuda(801)])).on(WSL | WINDOWS).with(Says(&[
+            "prefetch",
+            "MemAdvise",
+            "managed_memory",
+        ])),
+        sign(82, SEGFAULT).on(WSL | WINDOWS).with(Says(&[
+            "cudaMallocManaged",
+            "managed memory",
+            "unified memory",
+            "stdpar",
+            "stdexec",
+            "nvc++",
+        ])),
+        sign(70, Says(&["concurrentManagedAccess", "concurrent managed access", "Managed memory is not supported"]))
+            .on(WSL | WINDOWS),
+        sign(50, Cuda(101)).on(WSL | WINDOWS),
+        sign(45, SEGFAULT).on(WSL).with(ABOUT_CUDA),
+        sign(24, SEGFAULT).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -61,5 +83,10 @@ mod tests {
     #[test]
     fn a_crash_where_the_access_is_allowed_is_not_this() {
         assert_silent(&CAUSE, &reproduced(linux()));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "cudaMemPrefetchAsync failed: invalid device ordinal");
     }
 }

@@ -1,3 +1,4 @@
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::report::{Fact, StepId};
 
@@ -9,7 +10,9 @@ pub static CAUSE: Cause = Cause {
     not_this: "When NVML does not start at all, the cause is another.",
     fix: "Upgrade the tool that asks. For DALI, set DALI_DISABLE_NVML=1.",
     avoid: &["Reinstalling the driver does not add the queries."],
+    signs: &[sign(86, Nvml(3)), sign(84, Nvml(999)).on(WSL).unless(Says(&["Failed to initialize NVML", "nvmlInit"]))],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -40,5 +43,10 @@ mod tests {
     #[test]
     fn an_nvml_that_does_not_start_is_not_this() {
         assert_silent(&CAUSE, &refusing().failing(StepId::Nvml, "nvmlInit", 9));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "pynvml.NVMLError_NotSupported: Not Supported");
     }
 }

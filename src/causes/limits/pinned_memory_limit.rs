@@ -1,3 +1,4 @@
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::report::{StepId, codes};
 
@@ -9,7 +10,30 @@ pub static CAUSE: Cause = Cause {
     not_this: "A GPU whose own memory is full gives the same message.",
     fix: "Pin less: pin_memory=False in a PyTorch DataLoader, or GGML_CUDA_NO_PINNED=1 for llama.cpp.",
     avoid: &["An unlimited memlock or a privileged container has no effect: the cap is on the Windows side."],
+    signs: &[
+        sign(86, Cuda(2)).on(WSL).with(Says(&[
+            "pin_memory",
+            "pin memory thread",
+            "pinned memory",
+            "cudaHostAlloc",
+            "cudaMallocHost",
+            "cuMemHostAlloc",
+            "cudaHostRegister",
+            "cuMemAllocHost",
+        ])),
+        sign(
+            84,
+            Says(&[
+                "failed to alloc pinned",
+                "could not allocate pinned host memory",
+                "of pinned memory: out of memory",
+            ]),
+        )
+        .on(WSL),
+        sign(50, Cuda(2)).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -42,5 +66,10 @@ mod tests {
     #[test]
     fn reaching_our_own_cap_is_no_limit() {
         assert_silent(&CAUSE, &wsl().measuring("pinned-ceiling", 4.0, |_| ()));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "Caught RuntimeError in pin memory thread\nCUDA error: out of memory");
     }
 }

@@ -1,3 +1,4 @@
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 
 pub static CAUSE: Cause = Cause {
@@ -9,7 +10,12 @@ pub static CAUSE: Cause = Cause {
     fix: "Use less GPU memory. On Windows itself, \"Prefer No Sysmem Fallback\" in the NVIDIA Control \
         Panel turns it off; WSL is reported to ignore that.",
     avoid: &["Going back to driver 531 is outdated advice, and loses current CUDA."],
+    signs: &[
+        sign(45, Says(&["shared GPU memory", "sysmem fallback"])).on(WSL | WINDOWS),
+        sign(20, Near(&["s/it"], r"[,\[][1-9][0-9]+\.[0-9]+s/it\]")).on(WINDOWS),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

@@ -1,3 +1,4 @@
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 
 pub static CAUSE: Cause = Cause {
@@ -9,7 +10,9 @@ pub static CAUSE: Cause = Cause {
     fix: "Let the program take less of the GPU, for example with a lower memory fraction, and close \
         Windows programs that use it.",
     avoid: &["Do not size the program by nvidia-smi's figure for free memory."],
+    signs: &[sign(92, Says(&["dxgkio_make_resident: Ioctl failed"])), sign(58, Cuda(600)).on(WSL | WINDOWS)],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

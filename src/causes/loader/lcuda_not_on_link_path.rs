@@ -1,4 +1,5 @@
 use crate::causes::advice::variables;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::facts::wsl;
 use crate::report::StepId;
@@ -13,7 +14,21 @@ pub static CAUSE: Cause = Cause {
         toolkit's stubs folder.",
     avoid: &["LD_LIBRARY_PATH has no effect on -l, and stubs on it break CUDA. A link to the driver's \
         versioned file breaks at the next update."],
+    signs: &[
+        sign(94, Near(&["lcuda"], r"(?:cannot find|unable to find library) -lcuda(?:$|[^rd]|d[^e])")),
+        sign(
+            86,
+            Says(&[
+                "libcuda.so cannot found",
+                "CUDA_CUDA_LIBRARY-NOTFOUND",
+                "CUDA_CUDA_LIBRARY (ADVANCED)",
+                "CUDA::cuda_driver but the target was not found",
+            ]),
+        ),
+        sign(58, Says(&["returned non-zero exit status"])).with(Says(&["'-lcuda'", "-l:libcuda.so.1"])),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -51,5 +66,10 @@ mod tests {
     #[test]
     fn the_library_path_silences_it() {
         assert_silent(&CAUSE, &linking(Some(text("/usr/lib/wsl/lib/libcuda.so"))));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "ld: cannot find -lcuda: No such file or directory");
     }
 }

@@ -1,3 +1,4 @@
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::facts::wsl;
 use crate::report::StepId;
@@ -12,7 +13,13 @@ pub static CAUSE: Cause = Cause {
     fix: "Nothing needs doing.",
     avoid: &["Do not delete or relink files in System32\\lxss\\lib, and do not set ldconfig=false in wsl.conf: \
         both can break CUDA."],
+    harmless: true,
+    signs: &[
+        sign(90, Says(&["wsl/lib/libcuda.so.1 is not a symbolic link", "Can't link /usr/lib/wsl/lib"])),
+        sign(80, Says(&["libcuda.so.1 is not a symbolic link"])).on(WSL).unless(Says(&["is empty, not checked"])),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -34,5 +41,10 @@ mod tests {
     fn a_real_link_or_a_container_gets_no_note() {
         assert_silent(&CAUSE, &wsl().with(|it| it.facts.wsl.as_mut().unwrap().libcuda_is_plain_file = false));
         assert_silent(&CAUSE, &container_on_wsl());
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "ldconfig.real: /usr/lib/wsl/lib/libcuda.so.1 is not a symbolic link");
     }
 }

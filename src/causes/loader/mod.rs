@@ -1,5 +1,8 @@
 //! Which library a program gets when it asks for one by name.
 
+mod bundled_library_shadowed;
+mod cuda_library_missing;
+mod cuda_library_not_on_loader_path;
 mod lcuda_not_on_link_path;
 mod ldconfig_symlink_warning;
 mod stray_libcuda_shadows_wsl;
@@ -8,11 +11,14 @@ mod unversioned_libcuda_not_found;
 mod wsl_libs_not_on_loader_path;
 
 super::family! {
-    "loader", "Libraries and the loader":
+    "loader", "Libraries and the loader", super::Machine::probe_outcome;
     stub_libcuda_loaded,
     stray_libcuda_shadows_wsl,
     wsl_libs_not_on_loader_path,
     unversioned_libcuda_not_found,
     lcuda_not_on_link_path,
     ldconfig_symlink_warning,
+    cuda_library_missing,
+    cuda_library_not_on_loader_path,
+    bundled_library_shadowed,
 }

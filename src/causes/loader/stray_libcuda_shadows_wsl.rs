@@ -1,4 +1,5 @@
 use crate::causes::advice::libraries;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::facts::loader::{Candidate, LibraryKind};
 use crate::report::{Step, codes};
@@ -11,7 +12,9 @@ pub static CAUSE: Cause = Cause {
     not_this: "A link to /usr/lib/wsl/lib is fine, and so is a copy that still works.",
     fix: "Remove the copy, or take its folder off the loader's path.",
     avoid: &["A fresh copy only lasts until the next driver update."],
+    signs: &[sign(33, Any(&[NO_DEVICE, Cuda(35), Cuda(803), Cuda(999)])).on(WSL)],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

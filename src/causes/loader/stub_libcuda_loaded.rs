@@ -1,4 +1,5 @@
 use crate::causes::advice::libraries;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::facts::loader::{Candidate, LibraryKind};
 use crate::report::{Step, codes};
@@ -15,7 +16,25 @@ pub static CAUSE: Cause = Cause {
         link to the stub.",
     avoid: &["Do not link stubs/libcuda.so.1 or add the stubs folder to cure \"libcuda.so not found\". \
         Reinstalling the driver does not help."],
+    signs: &[
+        sign(95, Cuda(34)),
+        sign(
+            90,
+            Says(&[
+                "running with a stub version",
+                "using stub libnvidia-ml",
+                "stub libnvidia-ml.so",
+                "always run with libnvidia-ml.so that is installed with your NVIDIA Display Driver",
+            ]),
+        ),
+        sign(
+            66,
+            Says(&["cuInit results in UNKNOWN_CUDA_ERROR", "cuInit: UNKNOWN ERROR (34)", "cuInit: UNKNOWN ERROR (-1)"]),
+        ),
+        sign(30, Any(&[Cuda(35), GPU_UNUSED])).on(UNIX),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -61,5 +80,10 @@ mod tests {
     #[test]
     fn removing_the_entry_silences_it() {
         assert_silent(&CAUSE, &broken().loading(Library::Cuda, WSL_LIBCUDA, cache(None)).working());
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "cudaGetDeviceCount returned 34");
     }
 }

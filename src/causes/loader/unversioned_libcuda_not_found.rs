@@ -1,4 +1,5 @@
 use crate::causes::advice::variables;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, normal};
 use crate::facts::wsl;
 use crate::gpu::Library;
@@ -15,7 +16,45 @@ pub static CAUSE: Cause = Cause {
     fix: "Add /usr/lib/wsl/lib to LD_LIBRARY_PATH.",
     avoid: &["Do not install a Linux driver, copy libcuda or add the stubs folder to get the file. \
         Reinstalling cuDNN does not help either."],
+    signs: &[
+        sign(
+            88,
+            Any(&[
+                Says(&["libcuda.so: cannot open", "libcuda.so not found", "libcuda.so cannot found"]),
+                Near(&["libcuda.so"], r"(?:dlopen|load|find) \W{0,2} libcuda\.so(?:$|[^.])"),
+            ]),
+        )
+        .on(WSL),
+        sign(52, Says(&["libcuda.so: cannot open", "libcuda.so not found"])).on(LINUX | CONTAINER),
+        sign(
+            74,
+            Says(&[
+                "Unable to find cuda lib under the names",
+                "Unable to dynamically load the \"cuda\" shared library",
+            ]),
+        )
+        .on(WSL),
+        sign(72, Cuda(101)).on(WSL).with(Says(&[
+            "failed on 1st step",
+            "nvc++",
+            "stdpar",
+            "nvaccelinfo",
+            "parallel_for failed",
+        ])),
+        sign(
+            72,
+            Says(&[
+                "No accelerators found",
+                "No accelerator device found",
+                "No CUDA device code available",
+                "nvaccelinfo",
+            ]),
+        )
+        .on(WSL),
+        sign(44, Cuda(101)).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -71,5 +110,10 @@ mod tests {
     #[test]
     fn the_library_path_silences_it() {
         assert_silent(&CAUSE, &with_hpc_sdk().working());
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "sort: failed on 1st step: cudaErrorInvalidDevice");
     }
 }

@@ -1,4 +1,5 @@
 use crate::causes::advice::{variables, windows};
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
 use crate::facts::wsl;
 
@@ -13,7 +14,14 @@ pub static CAUSE: Cause = Cause {
     fix: "List /usr/lib/wsl/lib in /etc/ld.so.conf.d and run ldconfig, or add it to LD_LIBRARY_PATH.",
     avoid: &["Do not install a Linux driver to get the file, and do not copy it: a copy goes stale at the next \
         driver update."],
+    signs: &[
+        sign(62, NO_LIBCUDA).on(WSL),
+        sign(46, Any(&[NO_DRIVER, NO_NVML])).on(WSL),
+        sign(80, Any(&[NO_DRIVER, NO_LIBCUDA, Cuda(35), GPU_UNUSED])).on(WSL).with(Says(&["/nix/store"])),
+        sign(38, Any(&[Cuda(35), GPU_UNUSED])).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -73,5 +81,10 @@ mod tests {
             &CAUSE,
             &switched_off().without_libcuda().loading(Library::Cuda, WSL_LIBCUDA, cache(None)).working(),
         );
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "ImportError: libcuda.so.1: cannot open shared object file");
     }
 }

@@ -10,8 +10,8 @@ pub static CAUSE: Cause = Cause {
         much less on data-centre cards.",
     fix: "Plug the laptop in, choose a performance power plan, and look at the clocks and the power limit \
         in nvidia-smi -q.",
-    avoid: &[],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

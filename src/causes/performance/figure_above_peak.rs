@@ -7,8 +7,8 @@ pub static CAUSE: Cause = Cause {
         GPU. The machine is not at fault.",
     not_this: "A few percent can come from a clock that rose between two samples.",
     fix: "Nothing needs doing here. Please report it to cudoctor's maintainers, with this run.",
-    avoid: &[],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

@@ -11,7 +11,7 @@ use crate::gpu::bench::{Load, Measure};
 use crate::report::Benchmark;
 
 super::family! {
-    "performance", "Speed":
+    "performance", "Speed", Machine::probe_outcome;
     gpu_throttled,
     pcie_link_degraded,
     slower_than_before,

@@ -1,6 +1,5 @@
 use crate::causes::{Cause, Claim, Machine};
-use crate::gpu::bench::Load;
-use crate::gpu::bench::pcie_bandwidth;
+use crate::gpu::bench::{Load, pcie_bandwidth};
 use crate::report::units;
 
 pub static CAUSE: Cause = Cause {
@@ -13,8 +12,8 @@ pub static CAUSE: Cause = Cause {
         lanes though they report 16.",
     fix: "Reseat the card in the slot nearest the processor, remove any riser, and check the firmware's \
         PCIe setting.",
-    avoid: &[],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

@@ -8,8 +8,8 @@ pub static CAUSE: Cause = Cause {
     not_this: "A figure taken while another program used the GPU is never compared.",
     fix: "Run the benchmark again on an idle machine that is plugged in. If it stays slow, look at what \
         changed since the earlier runs.",
-    avoid: &[],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

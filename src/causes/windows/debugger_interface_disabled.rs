@@ -1,3 +1,4 @@
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
 use crate::facts::windows::DEBUGGER_KEY;
 use crate::report::Fact;
@@ -13,7 +14,30 @@ pub static CAUSE: Cause = Cause {
         Corporation\\GPUDebugger.",
     avoid: &["Neither sudo nor a container helps: the switch is on the Windows side. You do not need the \
         Windows toolkit either."],
+    signs: &[
+        sign(95, Says(&["WDDM debugger interface", "EnableDebuggerInterface"])),
+        sign(
+            80,
+            Says(&[
+                "Could not start the debugger backend",
+                "CUDBG_ERROR_OS_RESOURCES",
+                "CUDA driver has hit an internal error",
+                "CUDBG_ERROR_INITIALIZATION_FAILURE",
+                "CUDA driver initialization failed. (error code = CUDBG",
+                "CUDA debugger API",
+                "CUDBG_ERROR_INTERNAL",
+            ]),
+        )
+        .on(WSL),
+        sign(72, Says(&["cuda-gdb", "CUDBG_ERROR", "compute-sanitizer ./debug"])).on(WSL).unless(Says(&[
+            "illegal memory access",
+            "Invalid __global__",
+            "CUDA Exception",
+            "For debugging consider",
+        ])),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -60,5 +84,10 @@ mod tests {
     #[test]
     fn the_key_silences_it() {
         assert_silent(&CAUSE, &with_value(Fact::present(1)));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "(cuda-gdb) run\nfatal: the session stopped at the first launch");
     }
 }

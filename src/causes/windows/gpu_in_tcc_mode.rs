@@ -1,3 +1,4 @@
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
 use crate::report::{Need, StepId};
 
@@ -11,7 +12,14 @@ pub static CAUSE: Cause = Cause {
     fix: "Switch the card to WDDM with nvidia-smi -dm 0 and restart Windows. Tesla cards may need a GRID \
         driver for that, and the H100 PCIe cannot do it.",
     avoid: &["Do not force a Quadro driver's INF file onto the card."],
+    signs: &[
+        sign(60, Nvml(17)).on(WSL),
+        sign(56, SMI_SEES_NOTHING).on(WSL),
+        sign(52, Says(&["no adapters were found"])),
+        sign(70, Near(&["TCC"], r"[a-z0-9]tcc\|")).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

@@ -1,4 +1,5 @@
 use crate::causes::remedy::ps;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
 use crate::report::StepId;
 
@@ -12,7 +13,20 @@ pub static CAUSE: Cause = Cause {
         in Device Manager, then run wsl --shutdown.",
     avoid: &["Reinstalling the driver cannot bring back a GPU that has no power, and the installer will refuse \
         to run."],
+    signs: &[
+        sign(
+            42,
+            Any(&[
+                SMI_SEES_NOTHING,
+                Nvml(15),
+                Says(&["no adapters were found", "you do not have suffient permissions"]),
+            ]),
+        )
+        .on(WSL | WINDOWS),
+        sign(34, NO_DEVICE).on(WSL | WINDOWS),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 const DISABLED: u32 = 22;

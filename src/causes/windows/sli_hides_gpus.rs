@@ -7,8 +7,8 @@ pub static CAUSE: Cause = Cause {
     explanation: "With SLI on, Windows presents the linked cards to WSL as one.",
     not_this: "A subset chosen by CUDA_VISIBLE_DEVICES, or a card in TCC mode.",
     fix: "Turn SLI off in the NVIDIA Control Panel, then run wsl --shutdown.",
-    avoid: &[],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

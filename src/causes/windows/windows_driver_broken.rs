@@ -1,4 +1,5 @@
 use crate::causes::advice::windows;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
 use crate::report::{Need, StepId};
 
@@ -12,7 +13,19 @@ pub static CAUSE: Cause = Cause {
     fix: "Restart Windows. If that does not help, reinstall the driver with its clean-install option; a \
         laptop may need its maker's version.",
     avoid: &["Do not copy nvml.dll or nvcuda.dll from elsewhere, and do not install anything inside WSL."],
+    signs: &[
+        sign(70, SMI_FAILS).on(WINDOWS),
+        sign(
+            66,
+            Any(&[Nvml(12), Says(&["failed to load nvml.dll", "couldn't find nvml.dll", "Can't load NVML library"])]),
+        )
+        .on(WINDOWS),
+        sign(65, Cuda(999)).on(WSL | WINDOWS).with(Says(&["cudaMallocManaged", "cuMemAllocManaged"])),
+        sign(45, Any(&[Cuda(999), Nvml(999), SMI_SEES_NOTHING])).on(WSL | WINDOWS),
+        sign(42, SMI_FAILS).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -71,5 +84,10 @@ mod tests {
     #[test]
     fn the_reinstall_silences_it() {
         assert_silent(&CAUSE, &wsl().with_adapters(&[("NVIDIA GeForce RTX 4070", None)]));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "cudaMallocManaged failed: unknown error");
     }
 }

@@ -1,4 +1,5 @@
 use crate::causes::advice::windows;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::facts::wsl;
 use crate::report::StepId;
@@ -12,7 +13,23 @@ pub static CAUSE: Cause = Cause {
         wsl-gpu-disabled.",
     fix: "Install NVIDIA's current driver on Windows, then run wsl --shutdown.",
     avoid: &["Do not install a driver inside WSL, and never download nvcuda.dll by itself."],
+    signs: &[
+        sign(
+            86,
+            Near(
+                &["nvcuda.dll"],
+                r"nvcuda\.dll['`\x22]? [;:,]? (?:was not found|not found|is missing|dlerror)|(?:not|cannot|failed to|unable to) (?:find|load|locate|open) .{0,24}nvcuda\.dll",
+            ),
+        ),
+        sign(60, Says(&["nvcuda.dll"])).on(WINDOWS),
+        sign(58, Any(&[NO_DRIVER, NO_SMI])).on(WINDOWS),
+        sign(47, Any(&[NO_LIBCUDA, NO_NVML])).on(WSL),
+        sign(45, Any(&[NO_DRIVER, Cuda(35)])).on(WSL | WINDOWS),
+        sign(46, Says(&["no adapters were found"])),
+        sign(35, Any(&[NO_SMI, GPU_UNUSED])).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -66,5 +83,10 @@ mod tests {
     #[test]
     fn installing_it_silences_it() {
         assert_silent(&CAUSE, &with_only("NVIDIA GeForce RTX 4070").lending(&["libcuda.so.1"]));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WINDOWS, "ImportError: Could not find 'nvcuda.dll'.");
     }
 }

@@ -1,4 +1,5 @@
 use crate::causes::advice::windows;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::facts::loader::LibraryKind;
 use crate::gpu::Library;
@@ -13,7 +14,11 @@ pub static CAUSE: Cause = Cause {
     fix: "Run wsl --shutdown, then open the distro again.",
     avoid: &["Nothing needs reinstalling, on either side. Closing the terminal is not enough: the virtual \
         machine keeps running."],
+    signs: &[
+        sign(38, Any(&[NO_DEVICE, Cuda(999), Cuda(803), Cuda(304), Nvml(17), Nvml(18), Nvml(999), GPU_UNUSED])).on(WSL)
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 /// Files that are written as WSL starts differ by this much without either being the later.

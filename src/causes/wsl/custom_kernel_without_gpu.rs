@@ -1,4 +1,5 @@
 use crate::causes::advice::windows;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::report::{Fact, StepId};
 
@@ -12,7 +13,12 @@ pub static CAUSE: Cause = Cause {
         CONFIG_DXGKRNL=y.",
     avoid: &["NVIDIA's Linux kernel module is no substitute: the virtual machine has no PCI GPU for it to \
         drive."],
+    signs: &[
+        sign(48, Nvml(17)).on(WSL),
+        sign(50, Says(&["/dev/dxg: No such file", "cannot access '/dev/dxg'", "cannot open /dev/dxg"])),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

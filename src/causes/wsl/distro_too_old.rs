@@ -1,10 +1,12 @@
+use jiff::civil::{Date, date};
+
 use crate::causes::advice::windows;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
 use crate::facts::loader::LibraryKind;
 use crate::facts::platform::Distro;
 use crate::gpu::Library;
 use crate::report::{StepId, units};
-use jiff::civil::{Date, date};
 
 pub static CAUSE: Cause = Cause {
     id: "distro-too-old",
@@ -15,7 +17,13 @@ pub static CAUSE: Cause = Cause {
     not_this: "An old release on which the probe passes is fine.",
     fix: "Back the distro up with wsl --export, and install a current one beside it.",
     avoid: &["Never run wsl --unregister without a backup: it deletes every file in the distro."],
+    signs: &[
+        sign(90, Near(&["GLIBC_"], r"glibc_[0-9.]+'? not found \(required by /usr/lib/wsl/")),
+        sign(62, Cuda(999)).on(WSL).with(Says(&["failed to cudaGetDevice"])),
+        sign(40, Cuda(999)).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -85,5 +93,10 @@ mod tests {
     #[test]
     fn a_current_release_silences_it() {
         assert_silent(&CAUSE, &broken().on_distro("ubuntu", "24.04"));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "what(): failed to cudaGetDevice: unknown error");
     }
 }

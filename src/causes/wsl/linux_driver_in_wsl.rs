@@ -1,4 +1,5 @@
 use crate::causes::advice::{libraries, packages};
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
 use crate::facts::loader::{Candidate, LibraryKind};
 use crate::report::StepId;
@@ -19,7 +20,16 @@ pub static CAUSE: Cause = Cause {
         suggests it.",
         "Do not purge '*nvidia*': that also removes the container toolkit.",
     ],
+    signs: &[
+        sign(64, NO_DEVICE).on(WSL),
+        sign(60, SMI_FAILS).on(WSL),
+        sign(70, Any(&[Nvml(18), Cuda(803), Cuda(221)])).on(WSL),
+        sign(72, Says(&["Module nvidia not found", "You do not appear to have an NVIDIA GPU supported"])).on(WSL),
+        sign(44, GPU_UNUSED).on(WSL),
+        sign(18, SEGFAULT).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -39,7 +49,7 @@ fn check(machine: &Machine) -> Option<Claim> {
         (Some(claim), _) => claim.fixes(libraries::ways_past(machine, &captures)),
         (None, Some((failure, file))) => Claim::failure(failure).evidence(format!("The JIT compiler in use is {file}")),
         (None, None) if installed.is_some() => {
-            Claim::info("Its libraries lose to WSL's in this environment, but may win under sudo or in a service")
+            Claim::info("None of its files wins in this environment, but they may under sudo or in a service")
         }
         (None, None) => return None,
     };
@@ -89,5 +99,10 @@ mod tests {
             &CAUSE,
             &captured(Library::Cuda).with_packages(&[]).loading(Library::Cuda, WSL_LIBCUDA, cache(None)),
         );
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "numba failed at start: cuInit gave CUDA_ERROR_NO_DEVICE");
     }
 }

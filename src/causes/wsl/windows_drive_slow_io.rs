@@ -1,4 +1,5 @@
 use crate::causes::remedy::sh;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
 
 pub static CAUSE: Cause = Cause {
@@ -11,7 +12,19 @@ pub static CAUSE: Cause = Cause {
     fix: "Keep models, data and environments in the distro's own file system, such as under your home \
         folder.",
     avoid: &["Going back to WSL1 makes those files faster and loses the GPU."],
+    signs: &[
+        sign(
+            40,
+            Near(
+                &["Loaded the model in", "Loading checkpoint shards", "load time"],
+                r"loaded the model in [0-9]{3}|shards.*[0-9]{2}\.[0-9]+s/it|load time = [0-9]{6}",
+            ),
+        )
+        .on(WSL),
+        sign(45, Says(&["Filesystem type for checkpoints: 9P"])).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

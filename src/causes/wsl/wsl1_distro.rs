@@ -1,4 +1,5 @@
 use crate::causes::advice::windows;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
 use crate::facts::platform::Kind;
 use crate::report::StepId;
@@ -14,7 +15,15 @@ pub static CAUSE: Cause = Cause {
         "wsl --set-default-version 2 changes only the distros that you install later.",
         "Kernel headers, DKMS and Linux drivers cannot help: WSL1 has no Linux kernel.",
     ],
+    signs: &[
+        sign(92, Near(&["4.4.0"], r"4\.4\.0-[0-9]{5}-microsoft")).with(ABOUT_CUDA),
+        sign(55, NO_DRIVER).on(WSL),
+        sign(55, SMI_FAILS).on(WSL),
+        sign(36, Cuda(35)).on(WSL),
+        sign(36, NO_LIBCUDA).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -52,5 +61,10 @@ mod tests {
     #[test]
     fn converting_silences_it() {
         assert_silent(&CAUSE, &broken().with(|it| it.facts.platform.kind = Kind::Wsl2));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "dkms: no headers for 4.4.0-22621-Microsoft, skipping nvidia");
     }
 }

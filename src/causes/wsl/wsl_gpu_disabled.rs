@@ -1,4 +1,5 @@
 use crate::causes::advice::windows;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
 use crate::facts::wsl;
 use crate::report::{Fact, StepId};
@@ -14,7 +15,13 @@ pub static CAUSE: Cause = Cause {
         .wslconfig, then run wsl --shutdown.",
     avoid: &["Do not install a Linux driver to supply the missing files. It cannot reach the GPU, and it \
         breaks CUDA once the GPU is back."],
+    signs: &[
+        sign(44, Nvml(17)).on(WSL),
+        sign(49, Says(&["/dev/dxg: No such file", "cannot access '/dev/dxg'", "cannot open /dev/dxg"])),
+        sign(35, Any(&[NO_LIBCUDA, NO_NVML, NO_DRIVER])).on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {

@@ -1,3 +1,4 @@
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
 use crate::report::{StepId, units};
 
@@ -9,7 +10,9 @@ pub static CAUSE: Cause = Cause {
     not_this: "An older kernel on which the probe passes is fine.",
     fix: "Run wsl --update, then wsl --shutdown.",
     avoid: &["A kernel package from the distro has no effect: WSL never boots it."],
+    signs: &[sign(48, NO_DRIVER).on(WSL), sign(38, DRIVER_NEVER_ANSWERS).on(WSL), sign(34, SMI_FAILS).on(WSL)],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 const MICROSOFTS_MINIMUM: [u64; 4] = [5, 10, 43, 3];

@@ -1,4 +1,5 @@
 use crate::causes::advice::windows;
+use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine, Remedy};
 use crate::report::units;
 
@@ -14,7 +15,24 @@ pub static CAUSE: Cause = Cause {
         "Neither the Windows page file nor /etc/wsl.conf has any effect on this.",
         "Do not give WSL all the RAM: Windows needs several gigabytes itself.",
     ],
+    signs: &[
+        sign(88, Says(&["Out of memory: Killed process", "oom-kill:", "invoked oom-killer"])).on(WSL),
+        sign(55, Near(&["killed"], r"^killed$|[0-9]+ killed [a-z./]|^\[[0-9]+\]\+? [0-9]* killed")).on(WSL),
+        sign(
+            50,
+            Says(&[
+                "exit code 137",
+                "exited with code 137",
+                "killed by signal: Killed",
+                "DefaultCPUAllocator: can't allocate memory",
+                "Signals.SIGKILL: 9",
+                "signal: killed",
+            ]),
+        )
+        .on(WSL),
+    ],
     check: Some(check),
+    ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
@@ -65,5 +83,10 @@ mod tests {
     #[test]
     fn a_restart_with_more_memory_silences_it() {
         assert_silent(&CAUSE, &wsl().with_wslconfig("[wsl2]\nmemory=48GB"));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "Loading checkpoint shards:  50%\nKilled");
     }
 }

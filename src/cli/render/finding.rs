@@ -1,14 +1,15 @@
 use super::page::{BOLD, DIM, PLAIN, Page, colour_of};
 use crate::report::{Finding, Fix, Trial, wire_name};
 
-pub fn whole(page: &mut Page, finding: &Finding) {
+/// `seen` comes before the finding's own evidence.
+pub fn whole(page: &mut Page, finding: &Finding, seen: &[String]) {
     page.gap();
     heading(page, finding);
     page.text(2, PLAIN, &finding.explanation);
     page.gap();
-    if !finding.evidence.is_empty() {
+    if !(seen.is_empty() && finding.evidence.is_empty()) {
         page.text(2, BOLD, "Evidence");
-        finding.evidence.iter().for_each(|line| page.text(2, PLAIN, &format!("- {line}")));
+        seen.iter().chain(&finding.evidence).for_each(|line| page.text(2, PLAIN, &format!("- {line}")));
     }
     for (number, it) in (1..).zip(&finding.fixes) {
         page.gap();

@@ -1,5 +1,6 @@
 //! Text for the terminal. `anstream` drops the colours where they are not wanted.
 
+mod explanation;
 mod finding;
 mod page;
 mod report;
@@ -7,6 +8,7 @@ mod report;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+pub use explanation::{explanation, program_end};
 pub use page::printable;
 pub use report::report;
 
@@ -47,6 +49,6 @@ fn local_time(time: Timestamp) -> String {
 #[cfg(test)]
 pub fn plain_finding(finding: &crate::report::Finding) -> String {
     let mut page = Page::default();
-    finding::whole(&mut page, finding);
+    finding::whole(&mut page, finding, &[]);
     anstream::adapter::strip_str(&page.finish()).to_string()
 }

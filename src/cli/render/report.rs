@@ -1,6 +1,6 @@
 use super::page::{DIM, PLAIN, Page, colour_of};
 use super::{finding, local_time};
-use crate::report::{Benchmark, Note, Report, Status, Step, outline, units, wire_name};
+use crate::report::{Benchmark, Note, Report, Status, Step, Verdict, outline, units, wire_name};
 
 pub fn report(report: &Report, all: bool) -> String {
     let mut page = Page::default();
@@ -10,7 +10,7 @@ pub fn report(report: &Report, all: bool) -> String {
     benchmarks(&mut page, &report.benchmarks);
 
     let (routine, notable): (Vec<_>, Vec<_>) = report.findings.iter().partition(|finding| finding.routine);
-    notable.iter().chain(routine.iter().filter(|_| all)).for_each(|it| finding::whole(&mut page, it));
+    notable.iter().chain(routine.iter().filter(|_| all)).for_each(|it| finding::whole(&mut page, it, &[]));
     notes(&mut page, "Could not be checked", &report.unchecked);
     if all {
         notes(&mut page, "Looks wrong and is fine", &report.normal);
@@ -28,6 +28,9 @@ pub fn report(report: &Report, all: bool) -> String {
     let (id, time): (String, _) = (report.id.chars().take(8).collect(), local_time(report.created_at));
     let (took, probed) = (units::duration(report.elapsed_ms), report.environment.describe());
     page.text(0, DIM, &format!("Run {id} on {}, {time}, took {took}. It probed {probed}.", report.host.name));
+    if report.verdict != Verdict::Broken && !report.frameworks_not_run.is_empty() {
+        page.text(0, DIM, &format!("`cudoctor probe --deep` runs {}.", report.frameworks_not_run.join(", ")));
+    }
     if !all && report.warnings.is_empty() {
         let notes = match routine.len() + report.normal.len() {
             0 => "every fact".to_owned(),

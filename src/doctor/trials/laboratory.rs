@@ -87,22 +87,26 @@ impl<'a> Laboratory<'a> {
     }
 
     fn changed(&self, changes: &[Change]) -> Environment {
-        let mut environment = self.supervisor.environment.clone();
-        for change in changes {
-            match change {
-                Change::Set(name, value) => environment.set(name, value),
-                Change::Unset(name) => environment.unset(name),
-                Change::Prepend(name, folder) => environment.prepend(name, Path::new(folder)),
-                Change::Remove(name, entry) => {
-                    let value = environment.get(name).unwrap_or_default();
-                    let rest: Vec<_> = variables::entries(name, &value).into_iter().filter(|it| it != entry).collect();
-                    if rest.is_empty() { environment.unset(name) } else { environment.set(name, rest.join(":")) }
-                }
-                Change::LiftAddressSpaceLimit => environment.address_space_limit = None,
-            }
-        }
-        environment
+        changed(self.supervisor.environment, changes)
     }
+}
+
+pub fn changed(environment: &Environment, changes: &[Change]) -> Environment {
+    let mut environment = environment.clone();
+    for change in changes {
+        match change {
+            Change::Set(name, value) => environment.set(name, value),
+            Change::Unset(name) => environment.unset(name),
+            Change::Prepend(name, folder) => environment.prepend(name, Path::new(folder)),
+            Change::Remove(name, entry) => {
+                let value = environment.get(name).unwrap_or_default();
+                let rest: Vec<_> = variables::entries(name, &value).into_iter().filter(|it| it != entry).collect();
+                if rest.is_empty() { environment.unset(name) } else { environment.set(name, rest.join(":")) }
+            }
+            Change::LiftAddressSpaceLimit => environment.address_space_limit = None,
+        }
+    }
+    environment
 }
 
 /// Raising a hard limit takes a privilege that even root lacks in a container, so it is tried and not assumed.

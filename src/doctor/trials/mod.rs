@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::causes::{self, Change, Claim, Machine};
 use crate::gpu::Supervisor;
 use crate::report::{Fault, Severity, Step, StepId, Trial};
+pub use laboratory::changed;
 use laboratory::{Laboratory, Outcome};
 
 /// How many faults may hide behind one another.
@@ -18,6 +19,11 @@ type Place = (usize, usize);
 pub fn try_fixes(supervisor: Supervisor, machine: &Machine, claims: &mut Vec<Claim>) -> Result<()> {
     let mut trials = Trials { laboratory: Laboratory::new(supervisor, machine), machine, claims, applied: Vec::new() };
     let lesser = trials.triable(|claim| claim.severity != Severity::Error && !claim.routine);
+    // Where no step failed, a probe that passes would prove nothing.
+    let lesser = lesser.into_iter().filter(|&(claim, remedy)| {
+        !trials.claims[claim].explains.is_empty() || trials.claims[claim].remedies[remedy].program.is_some()
+    });
+    let lesser: Vec<_> = lesser.collect();
     // While CUDA is down, a lesser fix would fail for a reason that is not its own.
     let is_up = machine.first_failure().is_none() || trials.mend_errors()?;
     for place in lesser {

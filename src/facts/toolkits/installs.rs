@@ -11,6 +11,7 @@ use crate::report::{Fact, units};
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Toolkit {
     pub root: String,
+    pub installed_by: &'static str,
     /// Major and minor.
     pub version: Fact<String>,
     /// None for a toolkit of libraries only.
@@ -50,7 +51,10 @@ pub fn toolkits(context: &Context, nvcc_on_path: Option<&Path>, hpc_sdks: &[HpcS
     let usual = usual.into_iter().filter(|root| root.join("bin/nvcc").is_file() || super::pointers::has_runtime(root));
     let bundled =
         hpc_sdks.iter().flat_map(|sdk| sdk.cuda_versions.iter().map(|it| Path::new(&sdk.root).join("cuda").join(it)));
-    let roots = distinct(from_path.into_iter().chain(elsewhere).chain(usual).chain(bundled));
+    let prefixes = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(|name| context.environment.get(name));
+    let wheels = prefixes.flat_map(|prefix| files::matching(prefix, "lib/python3.*/site-packages/nvidia/cu[0-9]*"));
+    let wheels = wheels.filter(|root| root.join("bin/nvcc").is_file());
+    let roots = distinct(from_path.into_iter().chain(elsewhere).chain(usual).chain(bundled).chain(wheels));
     roots.iter().map(|root| toolkit(context, root)).collect()
 }
 
@@ -64,8 +68,22 @@ fn toolkit(context: &Context, root: &Path) -> Toolkit {
     let version = version.or_else(|| major_minor(named.trim_start_matches("cuda-")));
     Toolkit {
         root: files::show(root),
+        installed_by: installer(root),
         version: version.map_or_else(|| Fact::unreadable("neither nvcc nor the folder's name gives it"), Fact::present),
         nvcc: nvcc.map(files::show),
+    }
+}
+
+fn installer(root: &Path) -> &'static str {
+    let has = |pattern| !files::matching(root, pattern).is_empty();
+    let has_part = |part: &str| root.iter().any(|it| it == part);
+    match () {
+        () if has_part("site-packages") || has_part("dist-packages") => "pip",
+        () if has_part("hpc_sdk") || has("../compilers") || has("../../compilers") => "HPC SDK",
+        () if has("conda-meta") => "conda",
+        () if has("bin/cuda-uninstaller") || has("bin/uninstall_cuda*") => "runfile",
+        () if root.starts_with("/usr") || root.starts_with("/opt/cuda") => "system packages",
+        () => "unknown",
     }
 }
 

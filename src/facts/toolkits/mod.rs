@@ -1,16 +1,21 @@
 //! The CUDA toolkits and developer tools on this machine.
 
+mod compiler;
 mod installs;
 mod pointers;
 
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+pub use compiler::Compiler;
+#[cfg(test)]
+pub use compiler::HostCompiler;
 pub use installs::{HpcSdk, Toolkit};
 pub use pointers::{DEFAULT_LINK, Pointer, Target};
 
+use super::libraries::{self, LibraryFile};
 use super::platform::Kind;
 use super::wsl::{config, drives::Drives};
 use super::{Context, files};
@@ -21,6 +26,13 @@ use crate::report::Fact;
 pub struct Toolkits {
     pub installed: Vec<Toolkit>,
     pub hpc_sdks: Vec<HpcSdk>,
+    pub in_use: Option<Compiler>,
+    /// The copies of cuDNN outside Python, each by its fullest name.
+    pub cudnn: Vec<String>,
+    /// In toolkits, system folders, the conda environment and on `LD_LIBRARY_PATH`.
+    #[serde(skip)]
+    pub libraries: Vec<LibraryFile>,
+    pub cmake_on_path: Option<String>,
     /// What a shell would run for these names.
     pub nvcc_on_path: Option<String>,
     pub nvidia_smi_on_path: Option<String>,
@@ -42,15 +54,14 @@ pub struct Obstacle {
 }
 
 impl Toolkits {
-    /// Where a cuBLAS may be that the loader does not find by name.
-    pub fn cublas_files(&self) -> Vec<String> {
-        let in_toolkit = |toolkit: &Toolkit| files::matching(&toolkit.root, "lib*/libcublas.so.[0-9][0-9]");
-        self.installed.iter().flat_map(in_toolkit).map(files::show).collect()
-    }
     /// The newest toolkit that has a compiler.
     pub fn newest(&self) -> Option<&Toolkit> {
-        self.installed.iter().filter(|toolkit| toolkit.nvcc.is_some()).max_by_key(|toolkit| toolkit.version_fields())
+        newest(&self.installed)
     }
+}
+
+fn newest(installed: &[Toolkit]) -> Option<&Toolkit> {
+    installed.iter().filter(|toolkit| toolkit.nvcc.is_some()).max_by_key(|toolkit| toolkit.version_fields())
 }
 
 pub(super) fn collect(context: &Context) -> Option<Toolkits> {
@@ -68,7 +79,13 @@ pub(super) fn collect(context: &Context) -> Option<Toolkits> {
     let folders = installed.iter().map(|it| Path::new(&it.root).join("bin"));
     let folders: Vec<_> = folders.chain(hpc_sdks.iter().map(|it| Path::new(&it.root).join("compilers/bin"))).collect();
     let debugger = |name| find(name).or_else(|| folders.iter().map(|it| it.join(name)).find(|file| file.is_file()));
+    let libraries = libraries(context, &installed);
+    let is_cudnn = |file: &&LibraryFile| file.name.starts_with("libcudnn.so.") && file.name.matches('.').count() > 2;
     Some(Toolkits {
+        in_use: compiler::collect(context, &installed, nvcc.as_deref(), &linux_folders),
+        cudnn: libraries.iter().filter(is_cudnn).map(|file| format!("{}/{}", file.folder, file.name)).collect(),
+        libraries,
+        cmake_on_path: find("cmake").map(files::show),
         nvidia_smi_on_path: find("nvidia-smi").map(files::show),
         debuggers: ["cuda-gdb", "compute-sanitizer"].into_iter().filter_map(debugger).map(files::show).collect(),
         pointers: pointers::collect(environment),
@@ -78,6 +95,15 @@ pub(super) fn collect(context: &Context) -> Option<Toolkits> {
         installed,
         hpc_sdks,
     })
+}
+
+fn libraries(context: &Context, installed: &[Toolkit]) -> Vec<LibraryFile> {
+    let roots = installed.iter().map(|toolkit| toolkit.root.clone()).chain(context.environment.get("CONDA_PREFIX"));
+    let in_roots =
+        roots.flat_map(|root| ["lib64", "lib", "extras/CUPTI/lib64"].map(|folder| Path::new(&root).join(folder)));
+    let system =
+        ["/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/local/lib"].map(PathBuf::from);
+    libraries::in_folders(context.environment.folders("LD_LIBRARY_PATH").into_iter().chain(in_roots).chain(system))
 }
 
 /// gcc prints the bare name back when it finds no such file.

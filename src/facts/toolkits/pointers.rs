@@ -15,6 +15,9 @@ pub struct Pointer {
     pub name: String,
     pub value: String,
     pub leads_to: Target,
+    /// The toolkit's folder, with links followed.
+    #[serde(skip)]
+    pub root: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -32,15 +35,15 @@ pub fn collect(environment: &Environment) -> Vec<Pointer> {
         |name: &str| environment.get(name).filter(|value| !value.is_empty()).map(|value| (name.to_owned(), value));
     let link = Path::new(DEFAULT_LINK).read_link().ok().map(|target| (DEFAULT_LINK.to_owned(), files::show(target)));
     let folders = [set("CUDA_HOME"), set("CUDA_PATH"), link].into_iter().flatten().map(|(name, value)| {
-        let leads_to = target_of_folder(Path::new(if name == DEFAULT_LINK { &name } else { &value }));
-        Pointer { name, value, leads_to }
+        let root = files::resolved(if name == DEFAULT_LINK { &name } else { &value });
+        Pointer { name, value, leads_to: target_of_folder(&root), root: Some(files::show(root)) }
     });
     let compiler = set("CUDACXX").map(|(name, value)| {
         // CMake allows flags after the compiler.
         let program = if Path::new(&value).exists() { &value } else { value.split(' ').next().unwrap_or_default() };
         let runs = child::is_executable(Path::new(program)) || environment.find_program(program).is_some();
         let other = if Path::new(program).exists() { Target::NoToolkit } else { Target::Nothing };
-        Pointer { name, leads_to: if runs { Target::Compiler } else { other }, value }
+        Pointer { name, leads_to: if runs { Target::Compiler } else { other }, value, root: None }
     });
     folders.chain(compiler).collect()
 }

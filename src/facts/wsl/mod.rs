@@ -69,7 +69,8 @@ pub(super) fn collect(context: &Context) -> Option<(Wsl, Session)> {
     }
     let wsl = Wsl {
         wsl_conf: config::wsl_conf(),
-        libraries: files::names(LIB),
+        libraries: files::names(LIB)
+            .map(|names| names.into_iter().filter(|name| Path::new(LIB).join(name).exists()).collect()),
         libcuda_is_plain_file: Path::new(LIB).join("libcuda.so.1").symlink_metadata().is_ok_and(|file| file.is_file()),
         driver_store: driver_store(),
         kernel_has_dxgkrnl: (!context.platform.has_dxg()).then(kernel_has_dxgkrnl),

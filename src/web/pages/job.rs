@@ -20,11 +20,11 @@ struct JobPage<'a> {
 }
 
 pub async fn probe(State(service): State<Service>, Form(options): Form<Options>) -> PageResult {
-    start(&service, options.probe(service.environment)?)
+    start(&service, options.probe(&service.usual)?)
 }
 
 pub async fn bench(State(service): State<Service>, Form(options): Form<Options>) -> PageResult {
-    start(&service, options.bench(service.environment)?)
+    start(&service, options.bench(&service.usual)?)
 }
 
 fn start(service: &Service, request: Request) -> PageResult {

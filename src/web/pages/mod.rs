@@ -1,6 +1,7 @@
 //! Pages, rendered on the server. They work without JavaScript.
 
 pub mod causes;
+pub mod explain;
 pub mod history;
 pub mod job;
 pub mod report;

@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::time::Duration;
 
 use askama::Template;
@@ -5,7 +6,7 @@ use axum::extract::{Path, State};
 use serde::Deserialize;
 
 use super::{PageResult, job, show};
-use crate::doctor::{Request, Work};
+use crate::facts::python::Interpreter;
 use crate::report::outline::{self, Section};
 use crate::report::{EnvironmentSource, Finding, Report, Trial, units, wire_name};
 use crate::web::Service;
@@ -22,10 +23,12 @@ struct ReportPage<'a> {
     facts: Vec<Section>,
     readings: Vec<Section>,
     fresh_shell: bool,
+    pythons: Vec<Interpreter>,
+    picked_python: PathBuf,
 }
 
 pub async fn fresh(State(service): State<Service>) -> PageResult {
-    let job = service.jobs.start(Request { work: Work::Quick, environment: service.environment })?;
+    let job = service.jobs.start(service.usual.clone())?;
     let _ = tokio::time::timeout(PATIENCE, job.ended()).await;
     job::show_state(&job, page)
 }
@@ -36,7 +39,14 @@ pub async fn stored(State(service): State<Service>, Path(id): Path<String>) -> P
 
 pub fn page(report: &Report) -> PageResult {
     let (routine, notable) = report.findings.iter().partition(|finding| finding.routine);
+    let python = &report.facts["python"]["value"];
     show(&ReportPage {
+        pythons: Vec::deserialize(&report.readings["pythons"]).unwrap_or_default(),
+        picked_python: python["interpreter"]
+            .as_str()
+            .filter(|_| python["chosen_by"] == "request")
+            .unwrap_or_default()
+            .into(),
         report,
         notable,
         routine,

@@ -30,6 +30,11 @@ machines! {
     a_laptop_in_eco_mode: "wsl2; mkdir -p /sys/class/power_supply/BAT1; windows_says smi 'No devices were found'; windows_says adapters 'Intel UHD|0|PCI\\VEN_8086'; driver_does 'cuInit 100'" => "broken", "gpu-switched-off", "windows-driver";
     a_card_in_tcc_mode: "wsl2; windows_says smi 'NVIDIA L40S, 581.57, TCC'; driver_does 'cuInit 100'" => "broken", "gpu-in-tcc-mode", "windows-driver";
     a_container_without_the_gpu: "container_on_wsl2; rm /dev/dxg $SYSTEM/libcuda*; ldconfig" => "broken", "container-started-without-gpu", "device";
+    an_old_docker_desktop: "container_on_wsl2; rm $STORE/libnvdxgdmal.so.1; driver_does 'cuInit 500'" => "broken", "container-toolkit-too-old", "init";
+    an_image_with_an_empty_libcuda: "container_on_wsl2; : > $SYSTEM/libcuda.so.1" => "broken", "image-contains-driver-libs", "library";
+    nouveau: "bare_linux; pci_gpu; linux_driver_files; ln -s ../nouveau /sys/bus/pci/devices/0000:01:00.0/driver" => "broken", "other-driver-owns-gpu", "device";
+    a_kernel_update_without_the_module: "bare_linux; pci_gpu; linux_driver_files; write /lib/modules/6.8.0-51-generic/modules.dep kernel/x.ko:" => "broken", "kernel-module-missing", "device";
+    a_toolkit_ahead_of_the_driver: "wsl2; toolkit 13.0; driver_does 'cuda_version 12020'" => "warning", "driver-too-old-for-runtime", "";
     a_refusal_to_pin: "wsl2; driver_does 'cuMemHostAlloc 2'" => "broken", "pinned-memory-limit", "pinned";
     an_unknown_error_on_a_sound_machine: "wsl2; driver_does 'cuInit 999'" => "broken", "unexplained-failure", "init";
     a_memory_setting_that_wsl_ignores: "wsl2; wslconfig '[wsl2]' memory=48gb" => "warning", "wsl-config-ignored", "";

@@ -22,6 +22,7 @@ machines! {
     no_visible_device: "wsl2; in_bashrc 'export CUDA_VISIBLE_DEVICES='" => "broken", &["cuda-visible-devices-hides-gpu"];
     a_device_number_too_high: "wsl2; export CUDA_VISIBLE_DEVICES=1" => "broken", &["cuda-visible-devices-hides-gpu"];
     another_machines_uuid: "wsl2; export CUDA_VISIBLE_DEVICES=GPU-deadbeef" => "broken", &["cuda-visible-devices-hides-gpu"];
+    a_number_that_counts_a_card_in_tcc_mode: "wsl2; windows_says smi 'P40, 581.57, TCC' 'RTX 4070, 581.57, WDDM'; export CUDA_VISIBLE_DEVICES=1" => "broken", &["cuda-visible-devices-hides-gpu"];
     a_misspelt_device_order: "wsl2; export CUDA_DEVICE_ORDER=pci" => "broken", &["cuda-variable-invalid"];
     a_device_named_twice: "wsl2; export CUDA_VISIBLE_DEVICES=0,0" => "broken", &["cuda-variable-invalid"];
     jit_switched_off: "wsl2; export CUDA_DISABLE_PTX_JIT=1" => "broken", &["ptx-jit-disabled"];

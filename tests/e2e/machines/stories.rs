@@ -90,6 +90,14 @@ fn a_variable_is_traced_to_its_line_and_the_lasting_fix_shows_in_a_fresh_shell()
 }
 
 #[test]
+fn a_windows_line_ending_in_bashrc_is_traced_and_named() {
+    let report = machine!("wsl2; printf 'export CUDA_DEVICE_ORDER=PCI_BUS_ID\\r\\n' >> ~/.bashrc")
+        .report("cudoctor --fresh-shell");
+    let evidence = report.expect("broken", "cuda-variable-invalid")["evidence"].to_string();
+    assert!(evidence.contains("carriage return") && evidence.contains("~/.bashrc:2"), "{evidence}");
+}
+
+#[test]
 fn a_conda_activation_script_is_traced() {
     let setup = "wsl2; linked_stub; export CONDA_PREFIX=\"$HOME/my env\"; script=\"$CONDA_PREFIX/etc/conda/activate.d/x.sh\"
         mkdir -p \"${script%/*}\"; echo 'export LD_LIBRARY_PATH=/usr/local/cuda/lib64/stubs:$LD_LIBRARY_PATH' > \"$script\"; . \"$script\"";
@@ -127,6 +135,7 @@ fn a_purge_names_its_packages_and_dependants_and_stays_untried() {
 fn every_lasting_fix_of_the_loader_lasts() {
     for setup in [
         "wsl2; linux_driver_files",
+        "wsl2; toolkit 12.4; write /etc/ld.so.preload /usr/local/cuda/lib64/stubs/libcuda.so",
         "wsl2; rm /etc/ld.so.conf.d/ld.wsl.conf; ldconfig",
         "wsl2; linked_stub; write /etc/ld.so.conf.d/cuda.conf /usr/local/cuda/lib64 /usr/local/cuda/lib64/stubs; ldconfig",
     ] {

@@ -3,8 +3,9 @@ mod report;
 mod service;
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -71,6 +72,22 @@ impl User {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.home.path().join(name)
+    }
+
+    /// Writes a file under the home folder, executable in case it is a script, and returns its path.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> String {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        // Another test's fork could inherit a descriptor that is open for writing, and the file would be busy.
+        let mut copy =
+            Command::new("install").args(["-m755", "/dev/stdin"]).arg(&path).stdin(Stdio::piped()).spawn().unwrap();
+        copy.stdin.take().unwrap().write_all(content.as_ref()).unwrap();
+        assert!(copy.wait().unwrap().success());
+        path.to_str().unwrap().to_owned()
+    }
+
+    pub fn script(&self, name: &str, body: &str) -> String {
+        self.write(name, format!("#!/bin/bash\n{body}\n"))
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {

@@ -1,0 +1,30 @@
+use crate::causes::Cause;
+use crate::causes::signs::*;
+
+pub static CAUSE: Cause = Cause {
+    id: "fork-after-cuda-init",
+    title: "The program forked after it had started CUDA",
+    explanation: "A forked child cannot use CUDA once its parent has touched it, even with just \
+        torch.cuda.is_available(). This is the program's doing, not the set-up's.",
+    not_this: "A fork before any CUDA call is fine.",
+    fix: "Start the workers with the spawn method, as in multiprocessing.set_start_method(\"spawn\").",
+    avoid: &["Reinstalling anything does not help."],
+    signs: &[
+        sign(95, Says(&["Cannot re-initialize CUDA in forked subprocess", "CUDA initialized before forking"])),
+        sign(76, Cuda(3)).with(Says(&["multiprocessing", "DataLoader worker", "fork", "celery", "gunicorn"])),
+        sign(56, Cuda(3)),
+    ],
+    weigh: Some(super::when_cuda_works),
+    ..Cause::BLANK
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "RuntimeError: Cannot re-initialize CUDA in forked subprocess.");
+    }
+}

@@ -1,0 +1,52 @@
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
+use crate::report::StepId;
+
+pub static CAUSE: Cause = Cause {
+    id: "container-driver-capabilities-missing",
+    title: "The container was given nvidia-smi but not CUDA",
+    explanation: "NVIDIA_DRIVER_CAPABILITIES chooses which of the driver's libraries are mounted, and without \
+        \"compute\" there is no libcuda.",
+    not_this: "The variable may be unset while libcuda is there.",
+    fix: "Create the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility.",
+    avoid: &["Do not install libcuda in the image."],
+    signs: &[
+        sign(85, Any(&[NO_DRIVER, NO_LIBCUDA, Cuda(35), GPU_UNUSED])).on(CONTAINER).with(Says(&["CUDA Version: N/A"])),
+        sign(80, Says(&["CUDA Version: N/A"])).on(CONTAINER),
+        sign(56, Any(&[NO_DRIVER, NO_LIBCUDA, Cuda(35)])).on(CONTAINER),
+    ],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let failure = machine.library_missing().filter(|_| machine.platform().container && machine.passed(StepId::Nvml))?;
+    let capabilities = machine.variable("NVIDIA_DRIVER_CAPABILITIES").unwrap_or("unset");
+    Some(Claim::failure(failure).evidence(format!("NVML works, and NVIDIA_DRIVER_CAPABILITIES is {capabilities}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(linux().in_container().without_libcuda().with_step(Step::new(
+            StepId::Nvml,
+            None,
+            Status::Passed,
+            ""
+        )));
+    }
+
+    #[test]
+    fn a_container_with_neither_has_no_gpu_at_all() {
+        assert_silent(&CAUSE, &linux().in_container().without_libcuda());
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, CONTAINER, "| NVIDIA-SMI 550.54 Driver Version: 550.54 CUDA Version: N/A |");
+    }
+}

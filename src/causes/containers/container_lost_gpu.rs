@@ -1,0 +1,46 @@
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
+use crate::report::StepId;
+
+pub static CAUSE: Cause = Cause {
+    id: "container-lost-gpu",
+    title: "The running container has lost its access to the GPU",
+    explanation: "When systemd reloads, it takes back device permissions that it did not grant itself. The files \
+        stay, and NVML says \"Unknown Error\".",
+    not_this: "A container that never had access.",
+    fix: "Restart the container. To prevent it, request the GPU through CDI, or also name each /dev/nvidia \
+        file with --device.",
+    avoid: &["Switching the cgroup version does not help."],
+    signs: &[sign(78, Nvml(999)).on(CONTAINER), sign(62, Nvml(999)).on(LINUX), sign(46, NO_DEVICE).on(CONTAINER)],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let failure = machine
+        .start_failure()
+        .filter(|_| machine.platform().container && machine.platform().has_node("/dev/nvidiactl"))?;
+    let nvml = machine.failure_at(StepId::Nvml).filter(|step| step.code() == Some(999))?;
+    Some(Claim::failure(failure).also(nvml).possible_if(true).evidence("The device files are there"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(linux().in_container().failing_at_init(100).failing(StepId::Nvml, "nvmlInit", 999));
+    }
+
+    #[test]
+    fn a_host_cannot_lose_it_this_way() {
+        assert_silent(&CAUSE, &linux().failing_at_init(100).failing(StepId::Nvml, "nvmlInit", 999));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, CONTAINER, "Failed to initialize NVML: Unknown Error");
+    }
+}

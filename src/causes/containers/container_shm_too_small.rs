@@ -1,0 +1,63 @@
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
+use crate::report::units;
+
+pub static CAUSE: Cause = Cause {
+    id: "container-shm-too-small",
+    title: "The container's shared memory is too small",
+    explanation: "Docker gives /dev/shm 64 MiB. NCCL and data-loader workers need more, and fail with \"No space \
+        left on device\" or a bus error.",
+    not_this: "A single process does not need more.",
+    fix: "Create the container with --shm-size=8g or so.",
+    avoid: &["Freeing disk space does not help."],
+    signs: &[
+        sign(
+            92,
+            Says(&[
+                "Error while creating shared memory segment",
+                "insufficient shared memory (shm)",
+                "out of shared memory. Please try to raise",
+                "unable to write to file </torch_",
+                "failed to extend /dev/shm/nccl",
+                "unable to allocate shared memory(shm)",
+            ]),
+        ),
+        sign(50, Says(&["unhandled system error", "ncclSystemError", "Bus error (core dumped)"])).on(CONTAINER),
+    ],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let size = machine.containers()?.shared_memory_bytes.filter(|size| (1..=64 * units::MIB).contains(size))?;
+    Some(Claim::routine(format!("/dev/shm holds {}", units::bytes(size))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn with_size(mebibytes: u64) -> Machine {
+        linux().in_container().with_containers(|it| it.shared_memory_bytes = Some(mebibytes << 20))
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(with_size(64));
+    }
+
+    #[test]
+    fn a_larger_one_silences_it() {
+        assert_silent(&CAUSE, &with_size(8192));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(
+            &CAUSE,
+            CONTAINER,
+            "Unexpected bus error. This might be caused by insufficient shared memory (shm).",
+        );
+    }
+}

@@ -1,0 +1,47 @@
+use crate::causes::Cause;
+use crate::causes::signs::*;
+
+pub static CAUSE: Cause = Cause {
+    id: "container-toolkit-regression",
+    title: "A release of the container toolkit or Docker Desktop is broken under WSL",
+    explanation: "A few releases could not start GPU containers although CUDA worked outside them: \
+        libnvidia-container 1.4.0, toolkit 1.12.1 and Docker Desktop 4.17.1.",
+    not_this: "CUDA failing outside containers too.",
+    fix: "Upgrade Docker Desktop or the container toolkit.",
+    avoid: &["The downgrades that old threads recommend are outdated."],
+    signs: &[
+        sign(
+            74,
+            Says(&[
+                "error running hook: signal: segmentation fault",
+                "nvidia-container-cli: ldcache error",
+                "unexpected signal during runtime execution",
+                "libdxcore.so: no such file",
+            ]),
+        )
+        .on(WSL)
+        .with(CONTAINER_HOOK),
+        sign(54, DRIVER_NEVER_ANSWERS).on(WSL | CONTAINER),
+        sign(
+            34,
+            Says(&[
+                "nvidia-container-cli: initialization error",
+                "nvidia-container-cli: detection error",
+                "nvidia-container-cli: mount error",
+            ]),
+        )
+        .on(WSL | CONTAINER),
+    ],
+    ..Cause::BLANK
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "OCI runtime create failed: error running hook: signal: segmentation fault");
+    }
+}

@@ -1,0 +1,54 @@
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
+
+pub static CAUSE: Cause = Cause {
+    id: "container-toolkit-too-old",
+    title: "The container toolkit is too old for this Windows driver",
+    explanation: "Drivers from 555 on need libnvdxgdmal.so.1, which older toolkits do not mount. In the container \
+        nvidia-smi works, and CUDA fails with \"named symbol not found\".",
+    not_this: "The same error for one kernel's name is the program's own.",
+    fix: "Update to Docker Desktop 4.31 or later, or, for an engine in the distro, to container toolkit 1.15 \
+        or later.",
+    avoid: &["Staying on driver 552 is outdated advice. Updating the distro's toolkit does nothing for Docker \
+        Desktop's engine."],
+    signs: &[
+        sign(88, Cuda(500)).on(WSL),
+        sign(86, Cuda(500)).on(CONTAINER).with(AT_START_UP),
+        sign(50, Cuda(500)).on(CONTAINER),
+    ],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let failure = machine.init_failure(500).filter(|_| machine.on_wsl2() && machine.platform().container)?;
+    let has_library =
+        machine.facts.wsl.as_ref().is_some_and(|wsl| wsl.driver_store.iter().any(|folder| folder.has_dxgdmal));
+    let lack = (!has_library).then(|| "The container's driver store has no libnvdxgdmal.so.1".to_owned());
+    Some(Claim::failure(failure).possible_if(has_library).evidence_from(lack))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(container_on_wsl().failing_at_init(500));
+    }
+
+    #[test]
+    fn outside_a_container_it_is_something_else() {
+        assert_silent(&CAUSE, &wsl().failing_at_init(500));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(
+            &CAUSE,
+            CONTAINER,
+            "Unexpected error from cudaGetDeviceCount(). Error 500: named symbol not found",
+        );
+    }
+}

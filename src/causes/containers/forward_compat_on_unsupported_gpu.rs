@@ -1,0 +1,50 @@
+use crate::causes::advice::libraries;
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
+use crate::facts::loader::LibraryKind;
+
+pub static CAUSE: Cause = Cause {
+    id: "forward-compat-on-unsupported-gpu",
+    title: "A cuda-compat library is used on a GPU that does not support it",
+    explanation: "An image for a newer CUDA than the host's driver falls back on its cuda-compat libcuda, which \
+        works only on some GPUs and not on GeForce cards.",
+    not_this: "On a host, the same code usually means a driver that was updated without a restart.",
+    fix: "Update the host's driver, use an older image, or remove cuda-compat from the image.",
+    avoid: &["Putting the compat folder on LD_LIBRARY_PATH is what causes this."],
+    signs: &[sign(86, Cuda(804)).on(CONTAINER | WSL), sign(57, Cuda(804)).on(LINUX)],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let captures = libraries::captures(machine, |winner, failure| {
+        winner.kind == LibraryKind::Compat && failure.code() == Some(804)
+    });
+    Some(libraries::claim(machine, &captures)?.fixes(libraries::ways_past(machine, &captures)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(
+            linux()
+                .in_container()
+                .loading_from_library_path(Library::Cuda, "/usr/local/cuda/compat/libcuda.so.590.44.01")
+                .failing_at_init(804)
+        );
+    }
+
+    #[test]
+    fn the_drivers_own_library_silences_it() {
+        assert_silent(&CAUSE, &linux().in_container().failing_at_init(804));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, CONTAINER, "CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE");
+    }
+}

@@ -1,0 +1,54 @@
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
+use crate::report::{Fault, Step};
+
+pub static CAUSE: Cause = Cause {
+    id: "image-contains-driver-libs",
+    title: "The image contains driver libraries of its own",
+    explanation: "The host's driver is mounted over those names. An image that has them already, from a driver \
+        package or from docker commit of a GPU container, fails to start or is left with empty files.",
+    not_this: "The compat and stubs folders of the toolkit are fine.",
+    fix: "Remove libcuda.so* and libnvidia-* from /usr/lib/x86_64-linux-gnu in a derived image.",
+    avoid: &["Do not delete the host's files."],
+    signs: &[
+        sign(94, Says(&["file exists"])).with(Says(&["nvidia-container-cli: mount error"])),
+        sign(
+            88,
+            Near(
+                &["is empty, not checked", "file too short"],
+                r"lib(?:cuda|nvidia|dxcore)[-.\w]*:? (?:is empty|file too short)",
+            ),
+        ),
+    ],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let is_empty = |step: &&Step| step.fault() == Some(Fault::NotLoadable) && step.detail.contains("file too short");
+    Claim::failures(machine.failures().filter(is_empty)).filter(|_| machine.platform().container)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(container_on_wsl().failing_with(
+            StepId::Library,
+            Failure::new(Fault::NotLoadable, "dlopen", "/usr/lib/libcuda.so.1: file too short")
+        ));
+    }
+
+    #[test]
+    fn a_container_without_the_file_is_another_case() {
+        assert_silent(&CAUSE, &container_on_wsl().without_libcuda());
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, CONTAINER, "ImportError: /usr/lib/x86_64-linux-gnu/libcuda.so.1: file too short");
+    }
+}

@@ -1,0 +1,59 @@
+use crate::causes::remedy::sh;
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine, Remedy};
+
+pub static CAUSE: Cause = Cause {
+    id: "stale-cdi-spec",
+    title: "The CDI specification names driver files that are gone",
+    explanation: "The specification lists the driver's files by version, so each driver update outdates it and GPU \
+        containers no longer start.",
+    not_this: "On WSL, a specification with only a device named \"all\" is normal.",
+    fix: "Generate it again with nvidia-ctk cdi generate.",
+    signs: &[
+        sign(
+            90,
+            Near(
+                &["cannot stat", "failed to stat", "failed to fulfil mount request", "error mounting"],
+                r"(?:cannot stat|failed to stat|mount request|error mounting).{0,60}(?:/usr/lib/wsl/drivers|libcuda|libnvidia|_nvidia\.so|/dev/nvidia)",
+            ),
+        ),
+        sign(60, Says(&["unresolvable CDI devices nvidia.com", "failed to inject CDI devices"])),
+    ],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let spec = machine.containers()?.stale_cdi_spec.as_ref()?;
+    let generate =
+        Remedy::new("Generate it again.").root(format!("nvidia-ctk cdi generate --output={}", sh(&spec.file)));
+    Some(Claim::warning(format!("{} names {}, which does not exist", spec.file, spec.missing)).fix(generate))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(linux().with_containers(|it| it.stale_cdi_spec = Some(crate::facts::containers::StaleSpec {
+            file: "/etc/cdi/nvidia.yaml".into(),
+            missing: "/usr/lib64/libcuda.so.550.78".into()
+        })));
+    }
+
+    #[test]
+    fn a_fresh_specification_silences_it() {
+        assert_silent(&CAUSE, &linux().with_containers(|_| ()));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(
+            &CAUSE,
+            LINUX,
+            "Error: crun: cannot stat `/usr/lib64/libEGL_nvidia.so.550.78`: No such file or directory",
+        );
+    }
+}

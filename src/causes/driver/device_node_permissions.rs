@@ -1,0 +1,51 @@
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
+use crate::report::StepId;
+
+pub static CAUSE: Cause = Cause {
+    id: "device-node-permissions",
+    title: "This user may not open the GPU's device files",
+    explanation: "The files belong to a group, often video, that the user or the container is not in. If their mode \
+        does allow it, SELinux is the next suspect.",
+    not_this: "Mode 0660 is fine for a member of the group.",
+    fix: "Join the group that ls -l shows for the files, and log in again. Give a container that group with \
+        --group-add.",
+    avoid: &["Do not run everything under sudo, use chmod 777, or make the container privileged."],
+    signs: &[
+        sign(90, Nvml(4)),
+        sign(90, Near(&["Permission denied"], r"/dev/(?:nvidia[-\w]*|dxg) \W{0,3} permission denied")),
+    ],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    machine.start_failure()?;
+    let node = machine.platform().device_nodes.iter().find(|node| !node.accessible)?;
+    Some(Claim::beneath(machine, StepId::Device, format!("This user cannot read and write {}", node.path)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn locked(machine: Machine) -> Machine {
+        machine.with(|it| it.facts.platform.device_nodes[0].accessible = false)
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(locked(linux().failing_at_init(100)));
+    }
+
+    #[test]
+    fn another_users_gpu_being_locked_is_fine() {
+        assert_silent(&CAUSE, &locked(linux()));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, CONTAINER, "nvmlInit: NVML_ERROR_NO_PERMISSION");
+    }
+}

@@ -1,0 +1,55 @@
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
+use crate::report::StepId;
+
+pub static CAUSE: Cause = Cause {
+    id: "driver-branch-dropped-gpu",
+    title: "This driver no longer supports the GPU",
+    explanation: "Branch 580 is the last for Maxwell, Pascal and Volta, and 470 the last for Kepler. A later driver \
+        loads, ignores the card and reports no GPU.",
+    not_this: "Those cards are fine on their last branch.",
+    fix: "Install the legacy branch that the kernel's log names, and hold it there.",
+    avoid: &["nvidia-smi's advice to install the latest driver is what causes this."],
+    signs: &[
+        sign(
+            96,
+            Says(&[
+                "Legacy drivers. Please",
+                "NVIDIA driver will ignore",
+                "legacy Linux graphics drivers",
+                "is supported through the NVIDIA",
+            ]),
+        ),
+        sign(44, SMI_FAILS).on(LINUX),
+    ],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    machine.start_failure()?;
+    Some(Claim::beneath(machine, StepId::Device, machine.kernel_logged("Legacy drivers")?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(
+            linux().without_module().logging("NVRM:  supported through the NVIDIA 580.xx Legacy drivers. Please")
+        );
+    }
+
+    #[test]
+    fn a_second_card_that_is_too_old_breaks_nothing() {
+        assert_silent(&CAUSE, &linux().logging("NVRM: 580.xx Legacy drivers"));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "NVRM: supported through the NVIDIA 470.xx Legacy drivers. Please");
+    }
+}

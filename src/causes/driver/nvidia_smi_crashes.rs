@@ -1,0 +1,28 @@
+use crate::causes::Cause;
+use crate::causes::signs::*;
+
+pub static CAUSE: Cause = Cause {
+    id: "nvidia-smi-crashes",
+    title: "WSL's nvidia-smi crashes, though CUDA may work",
+    explanation: "With some Windows drivers from 551 to 560, the nvidia-smi in WSL dies after printing its header, \
+        while nvidia-smi.exe works.",
+    not_this: "Many machines with those drivers never see it, and it says nothing about CUDA itself.",
+    fix: "Update the Windows driver, and use nvidia-smi.exe meanwhile.",
+    avoid: &["Going back to driver 537 is outdated advice."],
+    signs: &[
+        sign(88, Any(&[SEGFAULT, Says(&["nvidia-smi: it ended with signal"])])).on(WSL).with(Says(&["nvidia-smi"])),
+        sign(27, SEGFAULT).on(WSL).unless(Says(&["The CUDA program died"])),
+    ],
+    ..Cause::BLANK
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "| NVIDIA-SMI 550.60 |\nSegmentation fault");
+    }
+}

@@ -1,0 +1,65 @@
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
+use crate::report::StepId;
+
+pub static CAUSE: Cause = Cause {
+    id: "secure-boot-rejects-module",
+    title: "Secure Boot refuses the NVIDIA kernel module",
+    explanation: "Under Secure Boot the kernel loads only modules that are signed with an enrolled key, and one \
+        built on this machine is not, until you enrol that key.",
+    not_this: "Secure Boot with the module loaded is fine.",
+    fix: "Install the distro's signed modules, or enrol the machine's key with mokutil and confirm it at the \
+        next start. Turning Secure Boot off also works.",
+    avoid: &["Reinstalling the driver builds the same unsigned module again."],
+    signs: &[
+        sign(
+            95,
+            Says(&[
+                "Key was rejected by service",
+                "Required key not available",
+                "Loading of unsigned module is rejected",
+                "Loading of module with unavailable key is rejected",
+                "unsigned module loading is restricted",
+            ]),
+        ),
+        sign(85, Says(&["could not insert 'nvidia': Operation not permitted"])),
+        sign(84, SMI_FAILS).on(LINUX).with(Says(&["SecureBoot enabled"])),
+        sign(60, SMI_FAILS).on(LINUX | CONTAINER),
+    ],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    super::unloaded_modules(machine)
+        .filter(|it| it.secure_boot.value() == Some(true) && it.installed_for_this_kernel.value() == Some(true))?;
+    let refusal = machine.kernel_logged("rejected");
+    let claim =
+        Claim::beneath(machine, StepId::Device, "Secure Boot is on, and the nvidia module is installed but not loaded");
+    Some(claim.possible_if(refusal.is_none()).evidence_from(refusal))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn secured(machine: Machine) -> Machine {
+        machine.with_modules(|it| it.secure_boot = Fact::present(true))
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(secured(linux().without_module()));
+    }
+
+    #[test]
+    fn secure_boot_with_the_module_loaded_is_fine() {
+        assert_silent(&CAUSE, &secured(linux().failing_at_init(999)));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "modprobe nvidia: Key was rejected by service");
+    }
+}

@@ -1,0 +1,43 @@
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
+
+pub static CAUSE: Cause = Cause {
+    id: "uncorrectable-ecc",
+    title: "The GPU's memory has an uncorrectable error",
+    explanation: "ECC found a fault that it could not mend, and the driver refuses further work until the GPU is \
+        reset.",
+    not_this: "Corrected errors, and old totals in nvidia-smi, do no harm.",
+    fix: "Restart the machine. If it returns, replace the card.",
+    avoid: &["Turning ECC off only hides the fault, and results go wrong silently."],
+    signs: &[sign(
+        94,
+        Any(&[Cuda(214), Says(&["uncorrectable double bit error"]), Near(&["Xid"], r"xid \([^)]*\): (?:48|94|95),")]),
+    )],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    Claim::failures(machine.failures().filter(|step| step.code() == Some(214)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(linux().failing(StepId::Context, "cuDevicePrimaryCtxRetain", 214));
+    }
+
+    #[test]
+    fn another_code_is_not_this() {
+        assert_silent(&CAUSE, &linux().failing(StepId::Context, "cuDevicePrimaryCtxRetain", 999));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "CUDA error: uncorrectable ECC error encountered");
+    }
+}

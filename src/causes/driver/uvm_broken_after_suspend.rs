@@ -1,0 +1,62 @@
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine, Remedy};
+use crate::report::StepId;
+
+pub static CAUSE: Cause = Cause {
+    id: "uvm-broken-after-suspend",
+    title: "The driver's memory module broke during a suspend",
+    explanation: "After a suspend, nvidia_uvm can be left in a state where CUDA fails with \"unknown error\" while \
+        nvidia-smi looks fine.",
+    not_this: "The same error on a machine that has not slept, or one where /dev/nvidia-uvm is missing and \
+        nvidia-modprobe -u -c=0 creates it.",
+    fix: "Stop the programs that use CUDA, and reload nvidia_uvm. To prevent it, set \
+        NVreg_PreserveVideoMemoryAllocations=1 and enable NVIDIA's suspend services.",
+    avoid: &["PyTorch's message blames CUDA_VISIBLE_DEVICES, which has nothing to do with it."],
+    signs: &[sign(66, Cuda(999)).on(LINUX), sign(50, Cuda(999)).on(CONTAINER)],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let failure = machine.init_failure(999).filter(|_| machine.passed(StepId::Nvml))?;
+    machine.kernel_modules().filter(|modules| modules.has_suspended)?;
+    let reload = Remedy::new("Reload the module. This is refused while a program uses it.")
+        .root("rmmod nvidia_uvm")
+        .root("modprobe nvidia_uvm");
+    Some(
+        Claim::failure(failure)
+            .possible_if(true)
+            .evidence("NVML works, and the machine has been suspended since it started")
+            .fix(reload),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn slept(has_suspended: bool) -> Machine {
+        linux().with_modules(|it| it.has_suspended = has_suspended)
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(slept(true).failing_at_init(999));
+    }
+
+    #[test]
+    fn a_machine_that_never_slept_has_another_fault() {
+        assert_silent(&CAUSE, &slept(false).failing_at_init(999));
+    }
+
+    #[test]
+    fn the_reload_silences_it() {
+        assert_silent(&CAUSE, &slept(true));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "cuda driver library init failure: 999");
+    }
+}

@@ -1,0 +1,59 @@
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine, Remedy};
+use crate::report::{Need, StepId};
+
+pub static CAUSE: Cause = Cause {
+    id: "uvm-hmm-init-failure",
+    title: "The driver's HMM support keeps CUDA from starting",
+    explanation: "On some kernels, drivers 570 to 580 fail to set up heterogeneous memory management. cuInit then \
+        says \"not initialized\", with nothing in the kernel's log.",
+    not_this: "The same code in a forked child, while a fresh process works.",
+    fix: "Set the option uvm_disable_hmm=1 for the nvidia_uvm module, and restart.",
+    avoid: &["Reinstalling the framework does not help."],
+    signs: &[
+        sign(62, Cuda(3)).on(LINUX | CONTAINER).with(Says(&[
+            "cuInit",
+            "cudaGetDeviceCount",
+            "library init failure",
+            "CUDA driver initialization failed",
+            "failed to initialize CUDA",
+            "driver init",
+        ])),
+        sign(50, Cuda(3)).on(LINUX | CONTAINER),
+    ],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let failure = machine.init_failure(3).filter(|_| machine.passed(StepId::Nvml))?;
+    machine.kernel_modules().filter(|modules| modules.hmm_disabled.value() == Some(false))?;
+    let option = "echo 'options nvidia_uvm uvm_disable_hmm=1' | sudo tee /etc/modprobe.d/nvidia-uvm-hmm.conf";
+    let turn_off = Remedy::new("Turn HMM off, and restart.").bash(option).needs(Need::Root).needs(Need::Reboot);
+    Some(Claim::failure(failure).possible_if(true).evidence("NVML works, and HMM is on").fix(turn_off))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn hmm_off(is_off: bool) -> Machine {
+        linux().with_modules(|it| it.hmm_disabled = Fact::present(is_off))
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(hmm_off(false).failing_at_init(3));
+    }
+
+    #[test]
+    fn the_option_silences_it() {
+        assert_silent(&CAUSE, &hmm_off(true).failing_at_init(3));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "cuInit returned 3");
+    }
+}

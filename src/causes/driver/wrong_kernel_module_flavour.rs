@@ -1,0 +1,61 @@
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
+use crate::report::StepId;
+
+pub static CAUSE: Cause = Cause {
+    id: "wrong-kernel-module-flavour",
+    title: "The GPU needs the other flavour of NVIDIA's kernel module",
+    explanation: "The open module needs a Turing or later GPU, and Blackwell works only with the open one.",
+    not_this: "From Turing to Hopper, either flavour works.",
+    fix: "Install the driver package with -open in its name for an RTX 50 card, and the one without for a \
+        card before Turing.",
+    avoid: &["Reinstalling the same flavour changes nothing."],
+    signs: &[
+        sign(
+            96,
+            Says(&[
+                "is not supported by open",
+                "does not include the required GPU",
+                "requires use of the NVIDIA open kernel modules",
+                "requires the use of the NVIDIA open kernel",
+            ]),
+        ),
+        sign(72, Says(&["RmInitAdapter failed! (0x22:0x56"])),
+        sign(62, Says(&["No devices were found"])).on(LINUX),
+    ],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    machine.start_failure()?;
+    let line = machine
+        .kernel_logged("not supported by open")
+        .or_else(|| machine.kernel_logged("NVIDIA open kernel modules"))?;
+    Some(Claim::beneath(machine, StepId::Device, line))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(
+            linux()
+                .failing_at_init(100)
+                .logging("NVRM: installed in this system requires use of the NVIDIA open kernel modules.")
+        );
+    }
+
+    #[test]
+    fn a_quiet_kernel_log_says_nothing() {
+        assert_silent(&CAUSE, &linux().failing_at_init(100));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "NVRM: installed in this system requires use of the NVIDIA open kernel modules.");
+    }
+}

@@ -1,0 +1,29 @@
+use crate::causes::Cause;
+use crate::causes::signs::*;
+
+pub static CAUSE: Cause = Cause {
+    id: "extension-built-for-other-torch",
+    title: "An extension was built for another version of PyTorch",
+    explanation: "Packages such as flash-attn link against PyTorch's C++ symbols, which change with each release, \
+        and then fail to import with \"undefined symbol\".",
+    not_this: "\"libc10.so not found\" only means that torch was not imported first.",
+    fix: "Install the extension's wheel for this very PyTorch, or rebuild it with pip install \
+        --no-build-isolation --no-cache-dir --force-reinstall --no-deps.",
+    avoid: &["Changing CUDA or the driver does not help."],
+    signs: &[
+        sign(92, Near(&["undefined symbol"], r"undefined symbol: _z\w{0,60}?(?:3c10|2at|5torch|6caffe2)")),
+        sign(85, Says(&["xFormers can't load C++/CUDA extensions"])),
+    ],
+    ..Cause::BLANK
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "ImportError: _C.abi3.so: undefined symbol: _ZN2at4_ops5zeros4call");
+    }
+}

@@ -1,0 +1,80 @@
+use crate::causes::advice::{builds, python};
+use crate::causes::signs::*;
+use crate::causes::{Answer, Cause, Claim, Machine};
+use crate::logs::Log;
+use crate::report::units;
+
+pub static CAUSE: Cause = Cause {
+    id: "gpu-dropped-by-build",
+    title: "The program was not built for a GPU this old",
+    explanation: "Builds for CUDA 13 leave out Maxwell, Pascal and Volta, and PyTorch's for CUDA 12.8 leave out the \
+        first two. The GPU is seen, and the first kernel fails with \"no kernel image is available\".",
+    not_this: "Those GPUs work with PyTorch's cu126 and cu118 builds.",
+    fix: "Install a build that still has this GPU, and pin it, in the lock file too.",
+    avoid: &["Upgrading everything makes it worse, and drivers after 580 drop these cards altogether."],
+    signs: &[
+        sign(93, Where(&GPU_NOT_IN_BUILD, |groups| number(groups) < 8)),
+        sign(92, Says(&["no longer supports this GPU because it is too old"])),
+        sign(80, Cuda(209))
+            .with(Says(&["GTX 9", "GTX 10", "GTX 7", "Tesla P", "Tesla K", "Tesla M", "V100", "Quadro P", "TITAN X"])),
+        sign(63, Cuda(209)),
+        sign(52, Cuda(98)),
+    ],
+    check: Some(check),
+    weigh: Some(weigh),
+    inspect: Some(|machine, program| builds::unfit_for_gpu(machine, program, false)),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let python = machine.python()?;
+    let (cuda, torch) =
+        (units::version_fields(python.cuda_of("torch")?), units::version_fields(python.version_of("torch")?));
+    let lowest = match (&cuda[..], &torch[..]) {
+        ([(13..), ..], _) | ([12, (8..)], [2, (11..), ..]) => 75,
+        ([12, (8..)], [2, (8..), ..]) => 70,
+        _ => 50,
+    };
+    let (gpu, architecture) = machine.architectures().find(|(_, architecture)| *architecture < lowest)?;
+    let evidence =
+        format!("{} starts at sm_{lowest}, and {} is sm_{architecture}", python.describe("torch"), gpu.display_name());
+    // Under CUDA 12 that is the official wheels' choice, and another packager's may differ.
+    Some(Claim::warning(evidence).possible_if(cuda < vec![13]).fix(python::reinstall_torch(machine, python)))
+}
+
+fn weigh(machine: &Machine, _: &Log) -> Option<Answer> {
+    let (gpu, architecture) = machine.architectures().min_by_key(|(_, architecture)| *architecture)?;
+    let next =
+        format!("{} is sm_{architecture}. `cudoctor run` reads what a program was built for.", gpu.display_name());
+    Some(Answer::Possible(Claim::warning(next).fix(builds::rebuild(architecture))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn fires() {
+        assert_fires!(linux().with_capability("6.1").with_python(&[("torch", "2.11.0", "13.0")]));
+    }
+
+    #[test]
+    fn the_older_build_silences_it() {
+        assert_silent(&CAUSE, &linux().with_capability("6.1").with_python(&[("torch", "2.11.0", "12.6")]));
+    }
+
+    #[test]
+    fn a_program_built_only_for_later_gpus_is_this() {
+        assert_eq!(inspected(&CAUSE, &linux(), &[(120, None), (120, Some((8, 7)))]), Some(Standing::Confirmed));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(
+            &CAUSE,
+            LINUX,
+            "GTX 1080 with CUDA capability sm_61 is not compatible with the current PyTorch installation.",
+        );
+    }
+}

@@ -1,0 +1,42 @@
+//! Python's GPU packages. What is not installed is never a finding.
+
+mod bitsandbytes_no_binary_for_cuda;
+mod cpu_only_jax;
+mod cpu_only_torch;
+mod extension_built_for_other_torch;
+mod gpu_dropped_by_build;
+mod gpu_too_new_for_build;
+mod onnxruntime_cpu_shadows_gpu;
+mod pip_cuda_wheels_mixed;
+mod python_headers_missing;
+mod tensorflow_no_native_windows_gpu;
+mod tensorflow_startup_noise;
+mod toolkit_torch_major_mismatch;
+mod torch_companion_cuda_mismatch;
+mod xla_libdevice_missing;
+mod zlibwapi_missing;
+use super::advice::python::NAME_THE_PYTHON;
+
+super::family! {
+    "frameworks", "Frameworks and builds", all_clear;
+    gpu_too_new_for_build,
+    gpu_dropped_by_build,
+    cpu_only_torch,
+    cpu_only_jax,
+    onnxruntime_cpu_shadows_gpu,
+    toolkit_torch_major_mismatch,
+    torch_companion_cuda_mismatch,
+    extension_built_for_other_torch,
+    pip_cuda_wheels_mixed,
+    bitsandbytes_no_binary_for_cuda,
+    python_headers_missing,
+    xla_libdevice_missing,
+    zlibwapi_missing,
+    tensorflow_no_native_windows_gpu,
+    tensorflow_startup_noise,
+}
+
+fn all_clear(machine: &super::Machine) -> Result<String, String> {
+    let python = machine.python().ok_or_else(|| format!("No Python could be read. {NAME_THE_PYTHON}"))?;
+    Ok(format!("The packages of {} do not show it. If the program uses another: {NAME_THE_PYTHON}", python.interpreter))
+}

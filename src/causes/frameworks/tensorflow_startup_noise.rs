@@ -1,0 +1,36 @@
+use crate::causes::Cause;
+use crate::causes::signs::*;
+
+pub static CAUSE: Cause = Cause {
+    id: "tensorflow-startup-noise",
+    title: "TensorFlow's start-up messages are harmless",
+    explanation: "It prints errors about registering cuFFT, cuDNN and cuBLAS twice, and warnings about TensorRT, on \
+        machines where the GPU works.",
+    not_this: "They are never why a program fails; read on for the real error.",
+    fix: "Nothing needs doing.",
+    avoid: &["Do not reinstall CUDA or cuDNN to silence them."],
+    harmless: true,
+    signs: &[sign(
+        86,
+        Says(&[
+            "Unable to register cuFFT factory",
+            "Unable to register cuDNN factory",
+            "Unable to register cuBLAS factory",
+            "TF-TRT Warning",
+            "computation placer already registered",
+            "Could not load dynamic library 'libnvinfer",
+        ]),
+    )],
+    ..Cause::BLANK
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "E cuda_blas.cc:1407] Unable to register cuBLAS factory");
+    }
+}

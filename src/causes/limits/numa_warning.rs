@@ -1,0 +1,34 @@
+use crate::causes::Cause;
+use crate::causes::signs::*;
+
+pub static CAUSE: Cause = Cause {
+    id: "numa-warning",
+    title: "TensorFlow remarks on a missing NUMA node, which is harmless",
+    explanation: "WSL and many desktops publish no NUMA node for the GPU. TensorFlow says so, takes node 0 and goes \
+        on.",
+    not_this: "It is never why a program fails.",
+    fix: "Nothing needs doing.",
+    avoid: &["Do not write to numa_node or rebuild the kernel."],
+    harmless: true,
+    signs: &[sign(
+        88,
+        Says(&[
+            "could not open file to read NUMA node",
+            "Could not identify NUMA node",
+            "built without NUMA support",
+            "NUMA node read from SysFS had negative value",
+        ]),
+    )],
+    ..Cause::BLANK
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "could not open file to read NUMA node");
+    }
+}

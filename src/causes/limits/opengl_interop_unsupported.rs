@@ -1,0 +1,41 @@
+use crate::causes::Cause;
+use crate::causes::signs::*;
+
+pub static CAUSE: Cause = Cause {
+    id: "opengl-interop-unsupported",
+    title: "WSL cannot share memory between CUDA and OpenGL",
+    explanation: "OpenGL in WSL goes through Direct3D and not through NVIDIA's driver, so CUDA cannot register its \
+        buffers, though each works by itself.",
+    not_this: "Nothing is set up wrongly.",
+    fix: "Copy through the processor, use the program's pure-CUDA renderer such as nvdiffrast's \
+        RasterizeCudaContext, or run it on Windows itself.",
+    avoid: &["libnvidia-gl packages only change the error's code, and bring a Linux driver with them."],
+    signs: &[
+        sign(
+            90,
+            Says(&[
+                "GraphicsGLRegister",
+                "cudaGLGetDevices",
+                "cuGLGetDevices",
+                "cudaGLSetGLDevice",
+                "cuGLCtxCreate",
+                "cudaGLRegisterBufferObject",
+                "cudaGLMapBufferObject",
+            ]),
+        )
+        .on(WSL),
+        sign(62, Any(&[Cuda(304), Cuda(219)])).on(WSL).unless(AT_START_UP),
+    ],
+    ..Cause::BLANK
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "cudaGraphicsGLRegisterBuffer returned 304");
+    }
+}

@@ -1,0 +1,38 @@
+use crate::causes::Cause;
+use crate::causes::signs::*;
+
+pub static CAUSE: Cause = Cause {
+    id: "optix-not-shipped",
+    title: "WSL's driver does not bring OptiX",
+    explanation: "The libnvoptix.so.1 that WSL lends is a small forwarder with nothing behind it, so ray-tracing \
+        programs cannot start OptiX.",
+    not_this: "That the file exists proves nothing.",
+    fix: "Run the program on Windows itself, or use its CUDA back end.",
+    avoid: &["Do not install the whole Linux driver to get the library: that breaks CUDA too."],
+    signs: &[sign(
+        90,
+        Says(&[
+            "Failed to load OptiX",
+            "OPTIX_ERROR_LIBRARY_NOT_FOUND",
+            "OPTIX_ERROR_ENTRY_SYMBOL_NOT_FOUND",
+            "Could not initialize OptiX",
+            "OptiX initialization failed",
+            "optixInit",
+            "libnvoptix.so",
+            "optixQueryFunctionTable",
+        ]),
+    )
+    .on(WSL)],
+    ..Cause::BLANK
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, WSL, "optixInit() failed with 7805");
+    }
+}

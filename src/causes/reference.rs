@@ -1,0 +1,41 @@
+//! `docs/causes.md`, made from the causes' own text.
+
+use super::{Cause, FAMILIES};
+
+fn markdown() -> String {
+    let mut text = String::from(
+        "# Causes\n\nGenerated from `src/causes` by `INSTA_UPDATE=always cargo test --lib`. The service shows the same \
+         text at `/causes`.\n",
+    );
+    for family in FAMILIES {
+        text += &format!("\n## {}\n", family.title);
+        text.extend(family.causes.iter().map(|cause| section(cause)));
+    }
+    text
+}
+
+fn section(cause: &Cause) -> String {
+    let escape = |text: &str| text.replace('\\', "\\\\").replace('*', "\\*").replace('<', "\\<").replace('$', "\\$");
+    let found_by = match (cause.check.is_some(), cause.signs.is_empty()) {
+        (true, false) => "a probe, or a log",
+        (false, false) => "a log",
+        (_, true) => "a run",
+    };
+    let avoid = (!cause.avoid.is_empty()).then(|| ("Avoid", cause.avoid.join(" ")));
+    let points =
+        [("Found by", format!("{found_by}.")), ("Not this", cause.not_this.to_owned()), ("Fix", cause.fix.to_owned())];
+    let points: String =
+        points.into_iter().chain(avoid).map(|(label, text)| format!("- **{label}:** {}\n", escape(&text))).collect();
+    format!("\n### {}\n\n**{}.** {}\n\n{points}", cause.id, escape(cause.title), escape(cause.explanation))
+}
+
+#[test]
+fn the_reference_is_current() {
+    if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
+        std::fs::write("docs/causes.md", markdown()).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string("docs/causes.md").unwrap() == markdown(),
+        "docs/causes.md is stale; its head says how to renew it"
+    );
+}

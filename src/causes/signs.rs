@@ -1,0 +1,221 @@
+//! What in a log points at a cause, and the messages that several causes share.
+
+pub use crate::logs::Clue::{self, Any, Cuda, Near, Nvml, Says, Where};
+
+/// A set of the places where a log may come from.
+pub type Platforms = u8;
+pub const WSL: Platforms = 1;
+pub const LINUX: Platforms = 2;
+pub const CONTAINER: Platforms = 4;
+pub const WINDOWS: Platforms = 8;
+pub const UNIX: Platforms = WSL | LINUX | CONTAINER;
+
+#[derive(Clone, Copy)]
+pub struct Sign {
+    pub clue: Clue,
+    /// Ranks the causes of one log. From 85 the message singles this cause out, from 50 this is its
+    /// usual cause, and under 30 it is only a hint.
+    pub weight: u8,
+    pub platforms: Platforms,
+    pub needs: Option<Clue>,
+    pub unless: Option<Clue>,
+}
+
+pub const fn sign(weight: u8, clue: Clue) -> Sign {
+    Sign { clue, weight, platforms: UNIX | WINDOWS, needs: None, unless: None }
+}
+
+impl Sign {
+    pub const fn on(self, platforms: Platforms) -> Self {
+        Self { platforms, ..self }
+    }
+
+    /// Only in a log that also has this.
+    pub const fn with(self, clue: Clue) -> Self {
+        Self { needs: Some(clue), ..self }
+    }
+
+    pub const fn unless(self, clue: Clue) -> Self {
+        Self { unless: Some(clue), ..self }
+    }
+}
+
+pub const NO_DEVICE: Clue = Any(&[
+    Cuda(100),
+    Says(&[
+        "No CUDA GPUs are available",
+        "no CUDA devices found",
+        "no CUDA device found",
+        "no CUDA devices detected",
+        "no CUDA device is available",
+        "no CUDA-enabled GPU",
+        "no compatible GPUs were discovered",
+        "no visible GPU devices",
+        "No accelerators found",
+        "no devices that support CUDA",
+        "no available device(s) that support CUDA",
+        "no usable GPU found",
+        "ProcessGroupNCCL is only supported with GPUs",
+        "no NVIDIA GPU detected",
+    ]),
+]);
+
+/// A framework that carries on without the GPU, and does not say why.
+pub const GPU_UNUSED: Clue = Any(&[
+    Near(&["cuda.is_available"], r"cuda\.is_available(?:\(\))?\)? (?:[:=>-]{0,3}|is|returns?|returned) `?false"),
+    Says(&[
+        "CUDA available: False",
+        "CUDA is not available",
+        "GPU is not available",
+        "GPU available: False",
+        "Torch is not able to use GPU",
+    ]),
+    NO_GPU_IN_TENSORFLOW,
+]);
+
+pub const NO_GPU_IN_TENSORFLOW: Clue = Says(&[
+    "Num GPUs Available: 0",
+    "Skipping registering GPU devices",
+    "Cannot dlopen some GPU libraries",
+    "Could not find cuda drivers on your machine",
+]);
+
+pub const NO_DRIVER: Clue = Says(&[
+    "Found no NVIDIA driver",
+    "NVIDIA Driver was not detected",
+    "no NVIDIA driver found",
+    "NVIDIA driver is not loaded",
+    "No CUDA driver found",
+]);
+
+pub const NO_LIBCUDA: Clue = Says(&[
+    "libcuda.so.1: cannot open",
+    "libcuda.so.1 => not found",
+    "Cannot load libcuda.so.1",
+    "dlopen libcuda.so.1",
+    "Could not load dynamic library 'libcuda.so.1'",
+    "unable to find libcuda.so",
+    "CUDA driver library cannot be found",
+    "Couldn't open CUDA library libcuda.so.1",
+    "libcuda.so.1, needed by",
+]);
+
+pub const NO_NVML: Clue = Any(&[
+    Nvml(12),
+    Says(&["libnvidia-ml.so.1: cannot open", "load library failed: libnvidia-ml", "couldn't find libnvidia-ml"]),
+]);
+
+pub const SMI_FAILS: Clue = Any(&[
+    Nvml(9),
+    Says(&["couldn't communicate with the NVIDIA driver", "could not communicate with the NVIDIA driver"]),
+]);
+
+pub const SMI_SEES_NOTHING: Clue = Says(&["No devices were found", "Unable to determine the device handle"]);
+
+pub const NO_SMI: Clue = Says(&[
+    "nvidia-smi: command not found",
+    "nvidia-smi: not found",
+    "Command 'nvidia-smi' not found",
+    "command not found: nvidia-smi",
+    "nvidia-smi: No such file",
+    "No such file or directory: 'nvidia-smi'",
+    "\"nvidia-smi\": executable file not found",
+    "'nvidia-smi' is not recognized",
+]);
+
+pub const NO_NVCC: Clue = Says(&[
+    "nvcc: command not found",
+    "nvcc: not found",
+    "nvcc not found",
+    "command not found: nvcc",
+    "nvcc: No such file",
+    "No such file or directory: 'nvcc'",
+    "'nvcc' is not recognized",
+    "Could not find nvcc",
+    "Failed to find nvcc",
+    "Could not find `nvcc` executable",
+    "nvcc was not found",
+    "nvcc binary could not be located",
+    "No CMAKE_CUDA_COMPILER could be found",
+    "CMAKE_CUDA_COMPILER not set",
+    "CUDA_TOOLKIT_ROOT_DIR not found",
+    "Could NOT find CUDA",
+    "CUDA Toolkit not found",
+    "Failed to execute `nvcc`",
+    "Specify CUDA_TOOLKIT_ROOT_DIR",
+]);
+
+pub const NO_CUDA_HOME: Clue = Says(&[
+    "CUDA_HOME environment variable is not set",
+    "CUDA_HOME does not exist",
+    "CUDA_HOME is not set",
+    "Cannot find CUDA_HOME",
+    "CUDA_HOME not set",
+]);
+
+/// The group is the library's name.
+pub const LIBRARY_NOT_FOUND: Clue = Near(
+    &[
+        "libcud",
+        "libcub",
+        "libcuf",
+        "libcurand",
+        "libcus",
+        "libcut",
+        "libcupti",
+        "libnccl",
+        "libnpp",
+        "libnvrtc",
+        "libnvjit",
+        "libnvjpeg",
+        "libnvtoolsext",
+        "libnvvm",
+    ],
+    concat!(
+        r"(lib(?:cudart|cublas|cudnn|cufft|cufile|curand|cusolver|cusparse|cutensor|cupti|nccl|npp|nvrtc|nvjit|nvjpeg|nvtoolsext|nvvm)(?:\w*|-builtins)\.so(?:\.[0-9]+)*)",
+        r"['`\x22]? (?:: cannot open|=> not found|(?:is)? not found|: no such file|[;,] dlerror)",
+        r"|(?:could not|cannot|can't|couldn't|failed to|unable to) (?:load|open|find|dlopen) (?:dynamic library|cuda library|library)? ['`\x22:]?",
+        r"(lib(?:cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|cupti|nccl|nvrtc|nvvm)(?:\w*|-builtins)\.so(?:\.[0-9]+)*)",
+        r"|unable to load any of \{(?:lib\w+\.so[.0-9]+,){0,2}(lib\w+\.so\.[0-9]+),lib\w+\.so\}",
+    ),
+);
+
+pub const SEGFAULT: Clue =
+    Says(&["Segmentation fault", "SIGSEGV", "segfault at", "exit code 139", "exited with code 139"]);
+
+pub const ABOUT_CUDA: Clue = Says(&["cuda", "nvidia", "nvc++", "cuInit", "thrust", "nvcc"]);
+
+pub const AT_START_UP: Clue = Says(&[
+    "cuInit",
+    "cudaGetDeviceCount",
+    "CUDA initialization",
+    "driver init",
+    "_cuda_init",
+    "failed to initialize CUDA",
+    "cudaGetDevice",
+]);
+
+pub const CONTAINER_HOOK: Clue = Says(&["nvidia-container-cli", "OCI runtime", "Error response from daemon"]);
+
+pub const DRIVER_NEVER_ANSWERS: Clue = Says(&[
+    "driver error: failed to process request",
+    "driver rpc error: failed to process request",
+    "driver rpc error: timed out",
+]);
+
+/// The group is the architecture that nvcc refused.
+pub const UNSUPPORTED_ARCHITECTURE: Clue = Near(
+    &["Unsupported gpu architecture", "is not defined for option"],
+    r"unsupported gpu architecture \W{0,3} (?:compute|sm)_([0-9]+)|value \W{0,3} (?:compute|sm)_([0-9]+)[af]? \W{0,3} is not defined for option",
+);
+
+/// The groups are the two parts of the GPU's compute capability.
+pub const GPU_NOT_IN_BUILD: Clue = Near(
+    &["is not compatible with the current PyTorch", "which is of compute capability", "which is of cuda capability"],
+    r"capability sm_([0-9]+)([0-9]) is not compatible|which is of (?:compute|cuda) capability (?:\(cc\))? ([0-9]+)\.([0-9])",
+);
+
+/// The first group of a pattern as a number.
+pub fn number(groups: &[String]) -> u32 {
+    groups.first().and_then(|group| group.parse().ok()).unwrap_or_default()
+}

@@ -1,0 +1,33 @@
+use crate::causes::Cause;
+use crate::causes::signs::*;
+
+pub static CAUSE: Cause = Cause {
+    id: "cccl-needs-cxx17",
+    title: "Thrust and CUB need C++17 in this toolkit",
+    explanation: "From toolkit 13 on, a build that asks for C++14 or less stops in their headers.",
+    not_this: "nvcc's own default is fine.",
+    fix: "Build both host and device code with -std=c++17, or set CMAKE_CUDA_STANDARD and CMAKE_CXX_STANDARD \
+        to 17.",
+    avoid: &["CCCL_IGNORE_DEPRECATED_CPP_DIALECT, which the message offers, only trades it for stranger errors."],
+    signs: &[sign(
+        93,
+        Says(&[
+            "Thrust requires at least C++17",
+            "CUB requires at least C++17",
+            "libcu++ requires at least C++ 17",
+            "CCCL_IGNORE_DEPRECATED_CPP_DIALECT",
+        ]),
+    )],
+    ..Cause::BLANK
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "#error CUB requires at least C++17.");
+    }
+}

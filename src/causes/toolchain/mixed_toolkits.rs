@@ -1,0 +1,98 @@
+use crate::causes::advice::variables;
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
+
+pub static CAUSE: Cause = Cause {
+    id: "mixed-toolkits",
+    title: "Two CUDA toolkits are in use at once",
+    explanation: "PATH, CUDA_HOME and /usr/local/cuda lead to different versions, so one build can take its compiler \
+        from one toolkit and its headers or assembler from another.",
+    not_this: "Several toolkits side by side are fine while one is used throughout.",
+    fix: "Put one toolkit first on PATH, point CUDA_HOME at the same one, and start from a fresh build \
+        folder.",
+    avoid: &["Appending to PATH leaves the old nvcc first. Purging nvidia-* takes the driver with it."],
+    signs: &[
+        sign(
+            92,
+            Says(&[
+                "CUDA compiler and CUDA toolkit headers are incompatible",
+                "FindCUDA says CUDA version is",
+                "Found two conflicting CUDA installs",
+            ]),
+        ),
+        sign(82, Near(&["Unsupported .version"], r"unsupported \.version [0-9.]+; current version")),
+        sign(55, Says(&["Ptx assembly aborted due to errors"])),
+        sign(72, Says(&["ptxas fatal : Value 'sm_30' is not defined"])),
+        sign(
+            55,
+            Says(&["The CUDA compiler identification is unknown", "is not able to compile a simple test program"]),
+        )
+        .with(ABOUT_CUDA)
+        .unless(Says(&["No CMAKE_CUDA_COMPILER could be found"])),
+        sign(45, Any(&[UNSUPPORTED_ARCHITECTURE, Says(&["mismatches the version that was used to compile"])])),
+        sign(40, Any(&[NO_NVCC, Says(&["std_function.h"])])).with(Says(&["CMAKE_CUDA_COMPILER", "parameter packs"])),
+    ],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let toolkits = machine.toolkits().filter(|it| it.nvcc_on_path.is_some())?;
+    let compiler = machine.compiler().filter(|it| it.version.is_present())?;
+    let other = |root: &Option<String>| {
+        let toolkit = toolkits.installed.iter().find(|it| Some(&it.root) == root.as_ref() && it.nvcc.is_some())?;
+        Some((toolkit, toolkit.version.get().filter(|_| toolkit.version != compiler.version)?))
+    };
+    let (pointer, (toolkit, version)) =
+        toolkits.pointers.iter().find_map(|pointer| Some((pointer, other(&pointer.root)?)))?;
+    let evidence = format!("{} leads to toolkit {version}, but {}", pointer.name, compiler.describe());
+    // Nobody chose the link, and a compiler on PATH overrides it in most builds.
+    let claim = if pointer.name.starts_with('/') { Claim::info(evidence) } else { Claim::warning(evidence) };
+    Some(claim.fix(variables::prepend(
+        format!("Put toolkit {version} first in this shell."),
+        "PATH",
+        &format!("{}/bin", toolkit.root),
+    )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn home(version: &str) -> crate::facts::toolkits::Pointer {
+        let root = format!("/usr/local/cuda-{version}");
+        crate::facts::toolkits::Pointer {
+            name: "CUDA_HOME".into(),
+            value: root.clone(),
+            root: Some(root),
+            leads_to: crate::facts::toolkits::Target::Compiler,
+        }
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(
+            linux()
+                .with_toolkit("12.8")
+                .with_compiler("11.5", |_| ())
+                .with_tools(|it| it.pointers = vec![home("12.8")])
+        );
+    }
+
+    #[test]
+    fn one_toolkit_throughout_is_fine() {
+        assert_silent(
+            &CAUSE,
+            &linux()
+                .with_toolkit("12.8")
+                .with_compiler("11.5", |_| ())
+                .with_tools(|it| it.pointers = vec![home("11.5")]),
+        );
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "ptxas x.ptx, line 9; fatal : Unsupported .version 8.4; current version is '7.5'");
+    }
+}

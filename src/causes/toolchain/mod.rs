@@ -1,0 +1,42 @@
+//! Compilers and toolkits. These matter only to someone who compiles.
+
+mod cccl_needs_cxx17;
+mod glibc_math_header_clash;
+mod host_gcc_too_new;
+mod host_gxx_missing;
+mod hpc_sdk_cuda_version_missing;
+mod mixed_toolkits;
+mod msvc_version_unsupported;
+mod nvcc_dropped_arch;
+mod nvcc_gcc11_std_function_bug;
+mod nvcc_not_on_path;
+mod nvcc_too_old_for_arch;
+mod ptx_newer_than_driver;
+mod toolkit_not_installed;
+super::family! {
+    "toolchain", "Compilers and toolkits", all_clear;
+    host_gcc_too_new,
+    host_gxx_missing,
+    nvcc_gcc11_std_function_bug,
+    glibc_math_header_clash,
+    mixed_toolkits,
+    ptx_newer_than_driver,
+    nvcc_too_old_for_arch,
+    nvcc_dropped_arch,
+    nvcc_not_on_path,
+    toolkit_not_installed,
+    msvc_version_unsupported,
+    cccl_needs_cxx17,
+    hpc_sdk_cuda_version_missing,
+}
+
+fn all_clear(machine: &super::Machine) -> Result<String, String> {
+    let compiler = machine.compiler().ok_or("No nvcc was found here, so the build may use another environment.")?;
+    let gcc =
+        compiler.host.get().and_then(|host| host.gcc_version.as_ref()).map(|version| format!(", with gcc {version}"));
+    Ok(format!(
+        "Here {}{}. A build folder may have cached other compilers.",
+        compiler.describe(),
+        gcc.unwrap_or_default()
+    ))
+}

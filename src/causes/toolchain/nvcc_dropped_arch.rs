@@ -1,0 +1,63 @@
+use crate::causes::signs::*;
+use crate::causes::{Answer, Cause, Claim, Machine};
+use crate::logs::Log;
+
+pub static CAUSE: Cause = Cause {
+    id: "nvcc-dropped-arch",
+    title: "This nvcc has dropped the GPU architecture that it is asked for",
+    explanation: "Toolkit 11 dropped sm_30, toolkit 12 the rest of Kepler, and toolkit 13 Maxwell, Pascal and Volta. \
+        Build scripts often still list them.",
+    not_this: "A deprecation warning is not yet a failure.",
+    fix: "Take the old architecture out of the build's flags. If your own GPU is that old, use toolkit 12.9, \
+        or 11.8 for Kepler.",
+    avoid: &["Code built for sm_75 does not run on an older card."],
+    signs: &[
+        sign(91, Where(&UNSUPPORTED_ARCHITECTURE, |groups| number(groups) < 75))
+            .unless(Says(&["ptxas fatal : Value 'sm_30'"])),
+        sign(60, Where(&UNSUPPORTED_ARCHITECTURE, |groups| number(groups) < 75)),
+    ],
+    check: Some(check),
+    weigh: Some(weigh),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    machine.architectures().find_map(|(gpu, architecture)| {
+        Some(lack(machine, architecture)?.evidence(format!("{} needs it", gpu.display_name())))
+    })
+}
+
+fn weigh(machine: &Machine, log: &Log) -> Option<Answer> {
+    lack(machine, log.capture(UNSUPPORTED_ARCHITECTURE)?.parse().ok()?).map(Answer::Confirmed)
+}
+
+fn lack(machine: &Machine, architecture: u32) -> Option<Claim> {
+    let compiler = machine.compiler()?;
+    let lowest = compiler.architectures.items().first().filter(|lowest| architecture < **lowest)?;
+    Some(Claim::warning(format!("{}; it has no sm_{architecture}, and starts at sm_{lowest}", compiler.describe())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn toolkit_13() -> Machine {
+        linux().with_compiler("13.0", |it| it.architectures = Fact::present(vec![75, 89, 120]))
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(toolkit_13().with_capability("6.1"));
+    }
+
+    #[test]
+    fn a_current_gpu_is_fine() {
+        assert_silent(&CAUSE, &toolkit_13());
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "nvcc fatal : Unsupported gpu architecture 'compute_61'");
+    }
+}

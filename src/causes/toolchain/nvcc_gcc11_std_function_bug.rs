@@ -1,0 +1,56 @@
+use crate::causes::advice::builds;
+use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
+
+pub static CAUSE: Cause = Cause {
+    id: "nvcc-gcc11-std-function-bug",
+    title: "nvcc 11.5 cannot compile gcc 11's <functional>",
+    explanation: "The version check passes and an empty file compiles, but any file that includes <functional> fails \
+        with \"parameter packs not expanded\". Ubuntu 22.04's own nvidia-cuda-toolkit is this pair.",
+    not_this: "gcc 11 works with toolkit 11.7 and later. If you have one of those, an older /usr/bin/nvcc may be \
+        winning.",
+    fix: "Use a newer toolkit and put it first on PATH, or have nvcc call g++-10.",
+    avoid: &["Do not edit std_function.h. Another -std flag does not help."],
+    signs: &[sign(94, Says(&["parameter packs not expanded"])).with(Says(&["std_function.h"]))],
+    check: Some(check),
+    ..Cause::BLANK
+};
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let compiler = machine.compiler().filter(|it| it.version_fields() == [11, 5])?;
+    let [11, minor @ (2..)] = compiler.gcc_fields()[..] else { return None };
+    Some(
+        Claim::warning(format!("{}, and calls gcc 11.{minor}", compiler.describe()))
+            .fix(builds::older_gcc(machine, compiler, 10)),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    fn with_gcc_11(version: &str) -> Machine {
+        linux().with_compiler(version, |it| {
+            it.host = it
+                .host
+                .clone()
+                .map(|host| crate::facts::toolkits::HostCompiler { gcc_version: Some("11.4".into()), ..host })
+        })
+    }
+
+    #[test]
+    fn fires() {
+        assert_fires!(with_gcc_11("11.5"));
+    }
+
+    #[test]
+    fn a_newer_toolkit_silences_it() {
+        assert_silent(&CAUSE, &with_gcc_11("11.8"));
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "bits/std_function.h:530:146: error: parameter packs not expanded with '...'");
+    }
+}

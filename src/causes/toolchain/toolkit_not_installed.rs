@@ -1,0 +1,58 @@
+use crate::causes::signs::*;
+use crate::causes::{Answer, Cause, Machine};
+use crate::logs::Log;
+
+pub static CAUSE: Cause = Cause {
+    id: "toolkit-not-installed",
+    title: "The CUDA toolkit is not installed",
+    explanation: "Compiling needs nvcc and the headers. The driver does not bring them, and neither do conda's \
+        cudatoolkit, runtime images or a framework's wheels.",
+    not_this: "Prebuilt programs and wheels need only the driver.",
+    fix: "Install NVIDIA's cuda-toolkit-X-Y, of the same major version as your framework, or use a prebuilt \
+        wheel or a -devel image.",
+    avoid: &["Setting CUDA_HOME does not make a compiler appear. In WSL, the packages cuda, cuda-X-Y and \
+        cuda-drivers bring a Linux driver that breaks CUDA."],
+    signs: &[
+        sign(70, NO_CUDA_HOME),
+        sign(64, NO_NVCC),
+        sign(
+            68,
+            Says(&[
+                "cuda_runtime.h: No such file",
+                "cuda_runtime_api.h: No such file",
+                "cuda.h: No such file",
+                "cublas_v2.h: No such file",
+                "cusparse.h: No such file",
+                "No CUDA toolset found",
+            ]),
+        ),
+    ],
+    weigh: Some(weigh),
+    ..Cause::BLANK
+};
+
+fn weigh(machine: &Machine, _: &Log) -> Option<Answer> {
+    Some(match &machine.toolkits()?.in_use {
+        Some(compiler) => Answer::RuledOut(format!("Here {}.", compiler.describe())),
+        None => Answer::confirmed("No nvcc is on PATH, in /usr/local, in /opt or in the active environment"),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::testing::*;
+
+    #[test]
+    fn a_toolkit_anywhere_rules_it_out() {
+        assert_eq!(
+            [linux(), linux().with_compiler("12.4", |_| ())].map(|it| standing(&CAUSE, &it, "nvcc: not found")),
+            [Standing::Confirmed, Standing::RuledOut]
+        );
+    }
+
+    #[test]
+    fn its_message_leads_to_it() {
+        assert_leads(&CAUSE, LINUX, "OSError: CUDA_HOME environment variable is not set.");
+    }
+}

@@ -1,0 +1,48 @@
+//! Runs the user's own tools, names the causes of their failures, and tries the fixes on them.
+
+use anyhow::Result;
+
+use super::trials::changed;
+use crate::causes::{self, Claim, Machine};
+use crate::gpu::Supervisor;
+use crate::logs::Scanner;
+use crate::report::{Status, Trial};
+use crate::tools::{self, Checked, Setting};
+
+pub fn try_tools(supervisor: Supervisor, machine: &mut Machine, claims: &mut Vec<Claim>) -> Result<()> {
+    let setting = Setting {
+        facts: &machine.facts,
+        readings: &machine.readings,
+        cuda_works: machine.works(),
+        watcher: supervisor.watcher,
+    };
+    let checked = tools::check(setting, supervisor.environment, |_| true)?;
+    for Checked { step, output } in checked.iter().filter(|it| it.step.status == Status::Failed) {
+        let mut scanner = Scanner::new(&causes::DICTIONARY);
+        scanner.feed(output.as_bytes());
+        let Some(mut claim) = causes::blame_for_tool(machine, claims, step, &scanner.finish()) else { continue };
+
+        // One rerun for each cause: a tool can take many seconds.
+        if let Some(remedy) =
+            claim.remedies.iter_mut().find(|it| !it.changes.is_empty()).filter(|it| it.fix.trial == Trial::Untried)
+        {
+            let again = tools::check(setting, &changed(supervisor.environment, &remedy.changes), |id| id == step.id)?;
+            (remedy.fix.trial, remedy.fix.trial_detail) = match again
+                .first()
+                .map(|it| (it.step.status, &it.step.detail))
+            {
+                Some((Status::Passed, _)) => {
+                    (Trial::Proved, format!("With this change, the step \"{}\" passes.", step.label()))
+                }
+                Some((Status::Failed, detail)) => (Trial::Failed, format!("With this change it still fails: {detail}")),
+                _ => (Trial::Untried, "The second try did not finish.".to_owned()),
+            };
+        }
+        match claims.iter_mut().find(|known| known.cause == claim.cause) {
+            Some(known) => *known = claim,
+            None => claims.push(claim),
+        }
+    }
+    machine.steps.extend(checked.into_iter().map(|it| it.step));
+    Ok(())
+}

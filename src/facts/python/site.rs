@@ -1,0 +1,118 @@
+//! The metadata in site-packages.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::facts::files;
+
+const STARTS: [&str; 17] = [
+    "nvidia-",
+    "cuda-",
+    "torch",
+    "jax",
+    "tensorflow",
+    "tf-nightly",
+    "cupy",
+    "numba",
+    "onnxruntime",
+    "triton",
+    "bitsandbytes",
+    "vllm",
+    "flash-attn",
+    "flashinfer",
+    "xformers",
+    "tensorrt",
+    "ctranslate2",
+];
+
+pub struct Distribution {
+    pub version: String,
+    metadata: PathBuf,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Overlap {
+    pub file: String,
+    pub packages: [String; 2],
+}
+
+/// As in Python, the first folder that has a package wins.
+pub fn distributions(path: &[PathBuf]) -> BTreeMap<String, Distribution> {
+    let mut found = BTreeMap::new();
+    for folder in path {
+        for entry in files::names(folder).into_option().unwrap_or_default() {
+            let stem = entry.strip_suffix(".dist-info").or(entry.strip_suffix(".egg-info"));
+            let mut parts = stem.unwrap_or_default().split('-');
+            let (name, version) =
+                (parts.next().unwrap_or_default().to_lowercase().replace(['_', '.'], "-"), parts.next());
+            if STARTS.iter().any(|start| name.starts_with(start)) {
+                let version = version.unwrap_or("unknown").to_owned();
+                found.entry(name).or_insert(Distribution { version, metadata: folder.join(&entry) });
+            }
+        }
+    }
+    found
+}
+
+/// From the `version.py` of torch, torchvision or torchaudio.
+pub fn build(version_py: &str) -> Option<String> {
+    let value = |name: &str| {
+        let line = version_py.lines().find(|line| line.split([':', ' ', '=']).next() == Some(name))?;
+        Some(line.split_once('=')?.1.trim().trim_matches(['\'', '"']))
+    };
+    let tag = value("__version__").and_then(|version| version.split_once('+')).map_or("", |(_, tag)| tag);
+    match (value("cuda"), value("hip")) {
+        (_, Some(hip)) if hip != "None" => Some("rocm".to_owned()),
+        (Some("None"), _) => Some("cpu".to_owned()),
+        (Some(version), _) => Some(version.to_owned()),
+        (None, _) if tag == "cpu" => Some("cpu".to_owned()),
+        (None, _) => {
+            let number: u32 = tag.strip_prefix("cu")?.parse().ok()?;
+            Some(format!("{}.{}", number / 10, number % 10))
+        }
+    }
+}
+
+/// Wheels of one library for two CUDA versions can write to the same file, and the later one wins.
+pub fn overlaps(distributions: &BTreeMap<String, Distribution>) -> Vec<Overlap> {
+    let library_of = |name: &'_ str| name.rsplit_once("-cu1").map(|(library, _)| library.to_owned());
+    let libraries = |wheel: &Distribution| {
+        let record = files::text(wheel.metadata.join("RECORD")).into_option().unwrap_or_default();
+        record
+            .lines()
+            .filter_map(|row| row.split(',').next())
+            .filter(|file| file.contains(".so"))
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+    };
+    let wheels: Vec<_> =
+        distributions.iter().filter(|(name, _)| name.starts_with("nvidia-") && library_of(name).is_some()).collect();
+    let overlap = |pair: &[(&String, &Distribution)]| {
+        let [(first, a), (second, b)] = *pair else { return None };
+        let is_rival = library_of(first) == library_of(second) && a.metadata.parent() == b.metadata.parent();
+        let theirs = is_rival.then(|| libraries(b))?;
+        let file = libraries(a).into_iter().find(|file| theirs.contains(file))?;
+        Some(Overlap { file, packages: [first.clone(), second.clone()] })
+    };
+    wheels.windows(2).filter_map(overlap).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::build;
+
+    #[test]
+    fn a_build_is_read_from_its_fields_or_its_tag() {
+        for (text, expected) in [
+            ("__version__ = '2.9.0'\ncuda: Optional[str] = '12.8'\nhip: Optional[str] = None\n", Some("12.8")),
+            ("__version__ = '1.13.1'\r\ncuda = None\r\nhip = None\r\n", Some("cpu")),
+            ("cuda: Optional[str] = None\nhip: Optional[str] = '6.2'\n", Some("rocm")),
+            ("__version__ = '0.22.0+cu118'\nif _check():\n    cuda = _check()\n", Some("11.8")),
+            ("__version__ = '0.22.0'\n", None),
+        ] {
+            assert_eq!(build(text).as_deref(), expected, "{text}");
+        }
+    }
+}

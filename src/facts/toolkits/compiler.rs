@@ -1,0 +1,153 @@
+//! The nvcc in use and the host compiler behind it, asked rather than looked up in a table.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Serialize;
+
+use super::Toolkit;
+use crate::child::{self, Environment};
+use crate::facts::{Context, files};
+use crate::report::{Fact, units};
+
+static GCC_GUARD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^#\s*if\s+__GNUC__\s*>\s*([0-9]+)").expect("the pattern is valid"));
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Compiler {
+    pub nvcc: String,
+    /// What makes this the one in use.
+    pub chosen_by: String,
+    pub version: Fact<String>,
+    /// The compute capabilities that it builds for, as in `sm_89`. It is a set, not a range.
+    pub architectures: Fact<Vec<u32>>,
+    /// From the toolkit's own `crt/host_config.h`.
+    pub newest_gcc_allowed: Fact<u64>,
+    pub host: Fact<HostCompiler>,
+    /// The major versions of the `g++-N` on PATH.
+    pub other_gccs: Vec<u64>,
+    pub glibc: Fact<String>,
+    /// Whether the toolkit declares `cospi` without `noexcept`, as glibc 2.41 and later do not.
+    pub has_unpatched_math_header: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct HostCompiler {
+    pub program: String,
+    /// None for another make, such as clang.
+    pub gcc_version: Option<String>,
+    pub compiles_cxx: bool,
+    /// nvcc has been told to accept any version.
+    pub is_unchecked: bool,
+}
+
+impl Compiler {
+    pub fn version_fields(&self) -> Vec<u64> {
+        self.version.get().map(|version| units::version_fields(version)).unwrap_or_default()
+    }
+
+    pub fn gcc_fields(&self) -> Vec<u64> {
+        self.host.get().and_then(|host| host.gcc_version.as_deref()).map(units::version_fields).unwrap_or_default()
+    }
+
+    pub fn describe(&self) -> String {
+        format!(
+            "nvcc {} is {} ({})",
+            self.version.get().map_or("of unknown version", String::as_str),
+            self.nvcc,
+            self.chosen_by
+        )
+    }
+}
+
+/// `installed` starts with the toolkit on PATH, if there is one. `path` is PATH without Windows' folders.
+pub fn collect(context: &Context, installed: &[Toolkit], on_path: Option<&Path>, path: &[PathBuf]) -> Option<Compiler> {
+    let rooted_at = |folder: String| {
+        installed.iter().find(|it| it.nvcc.is_some() && Path::new(&it.root) == files::resolved(&folder))
+    };
+    let named = |name: &str| Some((rooted_at(context.environment.get(name)?)?, format!("named by {name}")));
+    let (toolkit, chosen_by) = on_path
+        .and_then(|_| Some((installed.first()?, "first on PATH".to_owned())))
+        .or_else(|| named("CUDA_HOME").or_else(|| named("CUDA_PATH")))
+        .or_else(|| Some((rooted_at(super::DEFAULT_LINK.to_owned())?, "behind /usr/local/cuda".to_owned())))
+        .or_else(|| Some((super::newest(installed)?, "the newest that was found".to_owned())))?;
+    let nvcc = on_path.map(files::show).or(toolkit.nvcc.clone())?;
+    let ask = |program: &Path, arguments: &[&str]| {
+        Fact::from(child::text_of(program, arguments, &context.environment, context.deadline))
+    };
+    let header = |name: &str| {
+        let folders = ["include", "targets/*/include", "../../include"];
+        let file =
+            folders.iter().flat_map(|folder| files::matching(&toolkit.root, &format!("{folder}/crt/{name}"))).next();
+        file.map_or_else(|| Fact::unreadable(format!("crt/{name} was not found")), files::text)
+    };
+    let numbered = path.iter().flat_map(|folder| files::matching(folder, "g++-[0-9]*"));
+    let mut other_gccs: Vec<u64> =
+        numbered.filter_map(|file| files::show(file).rsplit_once('-')?.1.parse().ok()).collect();
+    other_gccs.sort_unstable();
+    other_gccs.dedup();
+    let glibc = files::system_program("getconf").map_or(Fact::Absent, |getconf| ask(&getconf, &["GNU_LIBC_VERSION"]));
+
+    Some(Compiler {
+        architectures: ask(Path::new(&nvcc), &["--list-gpu-arch"]).and_then(|text| architectures(&text)),
+        newest_gcc_allowed: header("host_config.h")
+            .and_then(|text| GCC_GUARD.captures(&text).and_then(|it| it[1].parse().ok()).into()),
+        host: host_compiler(context, &nvcc),
+        has_unpatched_math_header: header("math_functions.h")
+            .get()
+            .is_some_and(|text| text.contains(" cospi(double x);")),
+        glibc: glibc.map(|text| text.trim().trim_start_matches("glibc ").to_owned()),
+        version: toolkit.version.clone(),
+        nvcc,
+        chosen_by,
+        other_gccs,
+    })
+}
+
+fn architectures(listing: &str) -> Fact<Vec<u32>> {
+    let mut numbers: Vec<u32> =
+        listing.lines().filter_map(|line| line.trim().strip_prefix("compute_")?.parse().ok()).collect();
+    numbers.sort_unstable();
+    if numbers.is_empty() { Fact::unreadable("nvcc lists no architectures") } else { Fact::present(numbers) }
+}
+
+/// A dry run shows the compiler that nvcc really calls, through any wrapper, flag or variable.
+fn host_compiler(context: &Context, nvcc: &str) -> Fact<HostCompiler> {
+    let mut dry_run = child::command(nvcc, &context.environment);
+    dry_run.args(["--dryrun", "-E", "-x", "cu", "/dev/null"]).current_dir("/");
+    let plan = child::output(&mut dry_run, context.deadline).map(|output| output.text()).unwrap_or_default();
+    let mut environment = context.environment.clone();
+    let Some(program) = find_host_compiler(&plan, &mut environment) else { return Fact::Absent };
+
+    let ask = |arguments: &[&str]| child::text_of(&program, arguments, &environment, context.deadline);
+    // The macros give the version whatever the compiler is called, and tell gcc from its imitators.
+    Fact::from(ask(&["-dM", "-E", "-x", "c", "/dev/null"])).map(|macros| {
+        let value = |name: &str| {
+            macros.lines().find_map(|line| line.strip_prefix("#define ")?.strip_prefix(name)?.strip_prefix(' '))
+        };
+        let version = value("__GNUC__")
+            .zip(value("__GNUC_MINOR__"))
+            .filter(|_| value("__clang__").or(value("__NVCOMPILER")).is_none());
+        let lacks_cxx =
+            ask(&["-E", "-x", "c++", "/dev/null"]).is_err_and(|error| error.to_string().contains("cc1plus"));
+        HostCompiler {
+            program: files::show(&program),
+            gcc_version: version.map(|(major, minor)| format!("{major}.{minor}")),
+            compiles_cxx: !lacks_cxx,
+            is_unchecked: plan.contains("NO_HOST_COMPILER_CHECK"),
+        }
+    })
+}
+
+fn find_host_compiler(plan: &str, environment: &mut Environment) -> Option<PathBuf> {
+    let steps = || plan.lines().filter_map(|line| line.strip_prefix("#$ "));
+    if let Some(path) = steps().find_map(|step| step.strip_prefix("PATH=")) {
+        environment.set("PATH", path.trim());
+    }
+    let planned = steps().find(|step| step.contains(" -E ")).and_then(|step| shlex::split(step)?.into_iter().next());
+    let name = planned.or_else(|| environment.get("NVCC_CCBIN")).unwrap_or_else(|| "gcc".to_owned());
+    Some(PathBuf::from(&name))
+        .filter(|file| file.is_absolute() && file.is_file())
+        .or_else(|| environment.find_program(&name))
+}

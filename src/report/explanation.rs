@@ -1,0 +1,76 @@
+//! What a log, or a program's failure, means.
+
+use serde::Serialize;
+
+use super::{Finding, Severity};
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Explanation {
+    /// The best first, and none when the log shows nothing known.
+    pub candidates: Vec<Candidate>,
+    /// The probe that the candidates were checked against.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Candidate {
+    #[serde(flatten)]
+    pub finding: Finding,
+    pub status: Standing,
+    /// Why it is ruled out or confirmed, or the next thing to try.
+    pub reason: String,
+    /// The lines of the log that point at it.
+    pub lines: Vec<Quote>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Confirmed,
+    Possible,
+    RuledOut,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Quote {
+    pub line: usize,
+    pub text: String,
+}
+
+impl Standing {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Confirmed => "confirmed",
+            Self::Possible => "possible",
+            Self::RuledOut => "ruled out",
+        }
+    }
+}
+
+impl Explanation {
+    pub fn summary(&self) -> String {
+        let Some(first) = self.candidates.first() else {
+            return "Nothing known here: the log has no CUDA message that cudoctor recognises.".to_owned();
+        };
+        let title = &first.finding.title;
+        match first.status {
+            _ if first.finding.severity == Severity::Info => "The CUDA messages in this log are harmless.".to_owned(),
+            Standing::Confirmed => format!("Confirmed on this machine: {title}."),
+            Standing::Possible => format!("Most likely: {title}."),
+            Standing::RuledOut => {
+                "No known cause of this message holds in the environment that was probed. The program \
+                may run in another one, or the fault has been mended."
+                    .to_owned()
+            }
+        }
+    }
+
+    /// How many candidates deserve their whole text. A confirmed cause needs no rivals.
+    pub fn leading(&self) -> usize {
+        let first = self.candidates.first().filter(|first| first.status != Standing::RuledOut);
+        let Some(first) = first else { return 0 };
+        let is_peer = |it: &&Candidate| (it.status, it.finding.severity) == (first.status, first.finding.severity);
+        self.candidates.iter().take_while(is_peer).take(if first.status == Standing::Confirmed { 3 } else { 1 }).count()
+    }
+}

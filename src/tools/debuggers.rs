@@ -1,0 +1,37 @@
+//! The tools that look at a running GPU. Each must show that it saw something: silence proves nothing.
+
+use super::compilers;
+use super::workshop::{Outcome, Stop, Workshop};
+use crate::facts::wsl;
+use crate::report::StepId;
+
+const SECONDS: u64 = 60;
+
+pub fn nvidia_smi(workshop: &Workshop, _: StepId) -> Outcome {
+    let lent =
+        workshop.facts.wsl.as_ref().filter(|wsl| wsl.lends("nvidia-smi")).map(|_| format!("{}/nvidia-smi", wsl::LIB));
+    let program = workshop.find("nvidia-smi", |tools| tools.nvidia_smi_on_path.clone().or(lent))?;
+    workshop.need_gpu()?;
+    workshop.run(&program, &[], SECONDS)?.succeeded().map(|_| program)
+}
+
+pub fn cuda_gdb(workshop: &Workshop, _: StepId) -> Outcome {
+    let gdb = prepare(workshop, "cuda-gdb")?;
+    let script = ["set cuda break_on_launch application", "run", "info cuda kernels", "kill"];
+    let arguments: Vec<_> = script.iter().flat_map(|command| ["-ex", command]).collect();
+    let session = workshop.run(gdb, &[&["-nx", "-batch"], &arguments[..], &["./debug"]].concat(), SECONDS)?;
+    session.printed(&["Switching focus to CUDA kernel", "CUDA thread hit"], "it stopped inside a kernel")
+}
+
+pub fn compute_sanitizer(workshop: &Workshop, _: StepId) -> Outcome {
+    let sanitizer = prepare(workshop, "compute-sanitizer")?;
+    workshop
+        .run(sanitizer, &["./debug", "overrun"], SECONDS)?
+        .printed(&["Invalid __global__ read"], "it found a planted overrun")
+}
+
+fn prepare<'a>(workshop: &Workshop<'a>, name: &str) -> Result<&'a str, Stop> {
+    let tool = workshop.find(name, |tools| tools.debuggers.iter().find(|path| path.ends_with(name)))?;
+    workshop.need_gpu()?;
+    compilers::build(workshop, "kernel", "debug", &["-g", "-G"]).map(|()| tool.as_str())
+}

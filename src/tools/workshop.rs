@@ -1,0 +1,137 @@
+//! A temporary folder with the samples, in which tools run under a deadline.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use super::Setting;
+use crate::child::{self, Environment};
+use crate::facts::Facts;
+use crate::facts::toolkits::Toolkits;
+use crate::report::secrets;
+
+/// Every sample ends with this and what it did, once it has checked its own result.
+const VERIFIED: &str = "verified: ";
+
+const SAMPLES: [(&str, &str); 7] = [
+    ("check.h", include_str!("samples/check.h")),
+    ("kernel.cu", include_str!("samples/kernel.cu")),
+    ("sort.cu", include_str!("samples/sort.cu")),
+    ("managed.cu", include_str!("samples/managed.cu")),
+    ("stdpar.cpp", include_str!("samples/stdpar.cpp")),
+    ("CMakeLists.txt", include_str!("samples/CMakeLists.txt")),
+    ("try_framework.py", include_str!("samples/try_framework.py")),
+];
+
+pub type Outcome = Result<String, Stop>;
+
+pub enum Stop {
+    Skipped(String),
+    Failed { command: String, message: String, output: String },
+}
+
+pub struct Workshop<'a> {
+    pub facts: &'a Facts,
+    setting: Setting<'a>,
+    environment: Environment,
+    folder: TempDir,
+    gpu_trouble: Option<String>,
+}
+
+/// A command that ran to its end.
+pub struct Finished {
+    pub output: String,
+    command: String,
+    /// How it ended, unless with success.
+    bad_end: Option<String>,
+}
+
+impl<'a> Workshop<'a> {
+    pub fn new(setting: Setting<'a>, environment: &Environment, gpu_trouble: Option<String>) -> Result<Self> {
+        let folder = tempfile::tempdir().context("cannot make a temporary folder for the deep probe")?;
+        SAMPLES.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
+        let mut environment = environment.clone();
+        // Caches go here and not into the user's home, and no framework reserves most of the GPU.
+        for name in ["TMPDIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "NUMBA_CACHE_DIR", "TRITON_CACHE_DIR", "KERAS_HOME"]
+        {
+            environment.set(name, folder.path());
+        }
+        environment.set("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
+        environment.set("TF_FORCE_GPU_ALLOW_GROWTH", "true");
+        environment.set("LC_MESSAGES", "C");
+        Ok(Self { facts: setting.facts, setting, environment, folder, gpu_trouble })
+    }
+
+    pub fn find<T>(&self, what: &str, pick: impl FnOnce(&'a Toolkits) -> Option<T>) -> Result<T, Stop> {
+        self.facts.toolkits.as_ref().and_then(pick).ok_or_else(|| Stop::Skipped(format!("{what} is not installed")))
+    }
+
+    pub fn need_gpu(&self) -> Result<(), Stop> {
+        self.gpu_trouble.clone().map_or(Ok(()), |reason| Err(Stop::Skipped(reason)))
+    }
+
+    pub fn has(&self, file: &str) -> bool {
+        self.folder.path().join(file).exists()
+    }
+
+    /// A relative `program` is one that was built here. Running out of time is no failure: disks can be slow.
+    pub fn run(&self, program: &str, arguments: &[&str], seconds: u64) -> Result<Finished, Stop> {
+        let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
+        let mut command = child::command(self.folder.path().join(program), &self.environment);
+        command.args(arguments).current_dir(self.folder.path());
+        let deadline = Instant::now() + Duration::from_secs(seconds);
+        match child::output_unless(&mut command, deadline, &|| self.setting.watcher.is_cancelled()) {
+            Ok(output) => Ok(Finished {
+                command: [&[&*name], arguments].concat().join(" "),
+                bad_end: (!output.status.success()).then(|| child::describe_end(output.status)),
+                // The folder's name is random, and would make two equal failures look different.
+                output: output.text().replace(&*self.folder.path().to_string_lossy(), "."),
+            }),
+            Err(error) if error.kind() == ErrorKind::TimedOut => {
+                Err(Stop::Skipped(format!("{name} did not finish in {seconds} s")))
+            }
+            Err(error) => Err(Stop::Skipped(format!("{name} could not be started: {error}"))),
+        }
+    }
+}
+
+impl Finished {
+    pub fn succeeded(self) -> Result<Self, Stop> {
+        if self.bad_end.is_some() { Err(self.failure("it failed")) } else { Ok(self) }
+    }
+
+    /// What a sample says that it verified.
+    pub fn verified(self) -> Outcome {
+        let said = self.output.lines().find_map(|line| line.strip_prefix(VERIFIED)).filter(|_| self.bad_end.is_none());
+        said.map(secrets::quote).ok_or_else(|| self.failure("it printed no result"))
+    }
+
+    pub fn printed(self, any_of: &[&str], detail: &str) -> Outcome {
+        match any_of.iter().any(|text| self.output.contains(text)) {
+            true => Ok(detail.to_owned()),
+            false => Err(self.failure(&format!("it never said \"{}\"", any_of[0]))),
+        }
+    }
+
+    fn failure(self, otherwise: &str) -> Stop {
+        let lines = || self.output.lines().filter(|line| !line.trim().is_empty());
+        let is_error = |line: &&str| ["error", "fatal"].iter().any(|word| line.to_lowercase().contains(word));
+        // A compiler's first error is the cause of the rest; a traceback ends with its own.
+        let line = if self.output.contains("Traceback") {
+            lines().rfind(|line| !line.starts_with(' ') && is_error(line))
+        } else {
+            lines().find(is_error)
+        };
+        let end = self.bad_end.map(|end| format!("it ended with {end}"));
+        let message = line.map(secrets::quote).or(end.clone()).unwrap_or_else(|| otherwise.to_owned());
+        Stop::Failed {
+            output: format!("{}\n{}: {}", self.output, self.command, end.unwrap_or_default()),
+            command: self.command,
+            message,
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Explaining a log, for the API and for the paste box.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, Request};
+use axum::http::header;
+use serde::Deserialize;
+use tokio::sync::Semaphore;
+
+use super::{Problem, Service, options};
+use crate::doctor::Origin;
+use crate::gpu::Watcher;
+use crate::logs::{LARGEST_LOG, Refusal};
+use crate::report::{EnvironmentSource, Explanation};
+
+/// Each log is held in memory while it is read.
+static TURNS: Semaphore = Semaphore::const_new(2);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Choices {
+    pub platform: Option<Origin>,
+    pub environment: Option<EnvironmentSource>,
+    pub python: Option<String>,
+}
+
+struct Unwatched;
+
+impl Watcher for Unwatched {
+    fn progress(&self, _: &str) {}
+
+    fn is_cancelled(&self) -> bool {
+        false
+    }
+}
+
+/// Refuses a body that is announced as too large before any of it is read.
+pub async fn body(request: Request) -> Result<Bytes, Problem> {
+    let length = request.headers().get(header::CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse::<usize>().ok());
+    if length > Some(LARGEST_LOG) {
+        return Err(Refusal::TooLarge.into());
+    }
+    Bytes::from_request(request, &()).await.map_err(|rejection| Problem::new(rejection.status(), rejection.body_text()))
+}
+
+pub async fn explain(service: &Service, choices: Choices, log: Bytes) -> Result<Explanation, Problem> {
+    let _turn = TURNS.acquire().await?;
+    let probe = options::request(&service.usual, choices.environment, choices.python)?;
+    let doctor = Arc::clone(&service.jobs.doctor);
+    Ok(tokio::task::spawn_blocking(move || doctor.explain(&log, choices.platform, &probe, &Unwatched)).await??)
+}

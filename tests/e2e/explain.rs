@@ -1,0 +1,90 @@
+//! `explain`, from the command line, the API and the paste box.
+
+use serde_json::Value;
+
+use crate::support::{Service, User, assert_has};
+
+const MESSY: &str = "2026-03-01 10:00:01 E cuda_dnn.cc:8310] Unable to register cuDNN factory\r\n\
+    Traceback (most recent call last):\r\n  File \"train.py\", line 100, in <module>\r\n\
+    \x1b[1;31mRuntimeError\x1b[0m: No CUDA GPUs are ava\r\nilable\r\n";
+
+fn ranked(json: &str) -> Vec<String> {
+    let json: Value = serde_json::from_str(json).unwrap();
+    let name = |it: &Value| format!("{} {}", it["status"].as_str().unwrap(), it["cause"].as_str().unwrap());
+    json["candidates"].as_array().unwrap().iter().map(name).collect()
+}
+
+fn explained(user: &User, log: impl AsRef<[u8]>, options: &[&str]) -> Vec<String> {
+    ranked(&user.run(&[&["explain", &user.write("log", log), "--json"], options].concat()).stdout)
+}
+
+#[test]
+fn this_machine_confirms_one_cause_rules_out_others_and_noise_comes_last() {
+    let user = User::with_driver("").with("CUDA_VISIBLE_DEVICES", "");
+    let candidates = explained(&user, MESSY, &[]);
+    assert_eq!(candidates[0], "confirmed cuda-visible-devices-hides-gpu");
+    assert!(candidates.contains(&"ruled_out no-nvidia-gpu".to_owned()));
+    assert_eq!(candidates.last().unwrap(), "possible tensorflow-startup-noise");
+
+    let ran = user.run(&["explain", "log"]);
+    assert_eq!(ran.status, Some(1));
+    assert_has(&ran.stdout, "Fix (proved)");
+}
+
+#[test]
+fn a_file_from_powershell_reads_the_same_and_another_machines_log_starts_no_probe() {
+    let user = User::with_driver("");
+    let utf16: Vec<u8> = format!("\u{feff}{MESSY}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(explained(&user, utf16, &["--platform", "WSL"]), explained(&user, MESSY, &["--platform", "wsl"]));
+    assert_eq!(user.driver_log(), []);
+}
+
+#[test]
+fn the_five_known_failures_lead_to_their_causes() {
+    let user = User::with_driver("");
+    for (log, cause) in [
+        ("what(): failed to cudaGetDevice: unknown error", "distro-too-old"),
+        (
+            "nvc++ -stdpar=gpu a.cpp && ./a.out\ncudaErrorInvalidDevice: invalid device ordinal",
+            "unversioned-libcuda-not-found",
+        ),
+        ("(cuda-gdb) run\nerror: the kernel launch failed", "debugger-interface-disabled"),
+        ("cudaMallocManaged: unknown error", "windows-driver-broken"),
+        ("./stdexec_sample\nSegmentation fault", "no-concurrent-managed-access"),
+    ] {
+        assert_eq!(explained(&user, log, &["--platform", "wsl"])[0], format!("possible {cause}"));
+    }
+}
+
+#[test]
+fn an_unrelated_log_is_nothing_known_and_bad_files_are_refused() {
+    let user = User::with_driver("");
+    let ran = user.run(&["explain", &user.write("log", "npm ERR! missing script: start")]);
+    assert!(ran.status == Some(0) && ran.stdout.starts_with("Nothing known here"), "{ran:?}");
+
+    std::fs::File::create(user.path("huge")).unwrap().set_len(65 << 20).unwrap();
+    for (file, message) in
+        [("huge", "over the limit of 64 MiB"), ("/bin/sh", "binary file"), ("none", "cannot open none")]
+    {
+        let ran = user.run(&["explain", file]);
+        assert_eq!(ran.status, Some(2));
+        assert_has(&ran.stderr, message);
+    }
+}
+
+#[test]
+fn the_api_takes_a_log_under_any_content_type_and_the_page_keeps_it_as_text() {
+    let user = User::with_driver("");
+    let service = Service::start(&user);
+    let log = format!("{}<b>x</b> CUDA error: device-side assert triggered", "step done\n".repeat(20_000));
+    assert_eq!(ranked(&service.post("/api/explain", &log).text)[0], "confirmed application-device-assert");
+    assert_eq!(
+        ranked(&service.post("/api/explain?platform=linux", &log).text)[0],
+        "possible application-device-assert"
+    );
+    assert_has(&service.post("/api/explain", [0; 99]).problem(400), "binary file");
+    assert_has(&service.post("/api/explain?python=/bin/sh", &log).problem(400), "must be an id");
+
+    let page = service.post("/explain", serde_urlencoded::to_string([("log", &log)]).unwrap()).text;
+    assert!(page.contains("Line 20001") && !page.contains("<b>x"), "{page}");
+}
