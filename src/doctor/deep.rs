@@ -6,21 +6,35 @@ use super::trials::changed;
 use crate::causes::{self, Claim, Machine};
 use crate::gpu::Supervisor;
 use crate::logs::Scanner;
-use crate::report::{Status, Trial};
+use crate::report::{Note, Status, Trial};
 use crate::tools::{self, Checked, Setting};
 
-pub fn try_tools(supervisor: Supervisor, machine: &mut Machine, claims: &mut Vec<Claim>) -> Result<()> {
+pub fn try_tools(
+    supervisor: Supervisor,
+    machine: &mut Machine,
+    claims: &mut Vec<Claim>,
+    unchecked: &mut Vec<Note>,
+) -> Result<()> {
     let setting = Setting {
         facts: &machine.facts,
         readings: &machine.readings,
         cuda_works: machine.works(),
         watcher: supervisor.watcher,
     };
-    let checked = tools::check(setting, supervisor.environment, |_| true)?;
-    for Checked { step, output } in checked.iter().filter(|it| it.step.status == Status::Failed) {
+    let mut checked = tools::check(setting, supervisor.environment, |_| true)?;
+    for Checked { step, output } in checked.iter_mut().filter(|it| it.step.status == Status::Failed) {
         let mut scanner = Scanner::new(&causes::DICTIONARY);
         scanner.feed(output.as_bytes());
-        let Some(mut claim) = causes::blame_for_tool(machine, claims, step, &scanner.finish()) else { continue };
+        let log = scanner.finish();
+        let Some(mut claim) = causes::blame_for_tool(machine, claims, step, &log) else {
+            if let Some(failure) = step.failure.take_if(|it| log.first_error().is_none() && is_pythons_own(&it.message))
+            {
+                let reason = format!("it is broken for a reason that is not CUDA's: {}", failure.message);
+                unchecked.push(Note::new(step.label(), &reason));
+                (step.status, step.detail) = (Status::Skipped, reason);
+            }
+            continue;
+        };
 
         // One rerun for each cause: a tool can take many seconds.
         if let Some(remedy) =
@@ -45,4 +59,11 @@ pub fn try_tools(supervisor: Supervisor, machine: &mut Machine, claims: &mut Vec
     }
     machine.steps.extend(checked.into_iter().map(|it| it.step));
     Ok(())
+}
+
+/// Packages that do not fit each other, such as a framework and a newer NumPy.
+fn is_pythons_own(error: &str) -> bool {
+    ["AttributeError", "ModuleNotFoundError", "ImportError: cannot import", "TypeError"]
+        .iter()
+        .any(|kind| error.starts_with(kind))
 }

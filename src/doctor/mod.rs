@@ -96,7 +96,7 @@ impl Doctor {
         let mut claims = causes::judge(&machine);
         trials::try_fixes(supervisor, &machine, &mut claims)?;
         if request.work == Work::Deep {
-            deep::try_tools(supervisor, &mut machine, &mut claims)?;
+            deep::try_tools(supervisor, &mut machine, &mut claims, &mut unchecked)?;
         }
         let claims = causes::settle(&machine, claims);
         let conclusion = causes::conclude(&machine, claims.clone());

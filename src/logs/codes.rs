@@ -125,7 +125,7 @@ static ABOUT_CUDA: LazyLock<Regex> = LazyLock::new(|| {
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?i)(?:\b(?:error|err|code|errorcode|errno|returned|returns|result|status|failure|failed(?: with)?)|",
-        r"(?:cuda|cudaapi)error(?:_t)?|curesult|cuinit(?:\(0?\))?)[ :=#(\[]{1,4}([0-9]{1,3})(?:$|[^0-9.:x%/-]|[.:](?:$|[^0-9]))",
+        r"(?:cuda|cudaapi)error(?:_t)?|curesult|cuinit(?:\(0?\))?)[ :=#(\[]{1,4}[0-9]{1,3}(?:$|[^0-9.:x%/-]|[.:](?:$|[^0-9]))",
     ))
 });
 static EXIT_STATUS: LazyLock<Regex> = LazyLock::new(|| {
@@ -133,7 +133,8 @@ static EXIT_STATUS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
+    // A Unicode word boundary sends every line with an accent in it through the slowest engine.
+    Regex::new(&text.replace(r"\b", r"(?-u:\b)")).expect("the pattern is valid")
 }
 
 /// A test of the line that a phrase was found on.
@@ -165,6 +166,11 @@ pub fn phrases() -> Vec<(String, Clue, Context)> {
     phrases
 }
 
+/// Much quicker than a capture group.
+fn last_number(text: &str) -> Option<i32> {
+    text.rsplit(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()
+}
+
 fn is_about_nvml(line: &str) -> bool {
     line.as_bytes().windows(4).any(|word| word.eq_ignore_ascii_case(b"nvml"))
 }
@@ -175,7 +181,7 @@ pub fn numbered(line: &str) -> Option<Clue> {
         return None;
     }
     let line = EXIT_STATUS.replace_all(line, "");
-    let code: i32 = NUMBER.captures_iter(&line).filter_map(|found| found[1].parse().ok()).find(|&code| code != 0)?;
+    let code: i32 = NUMBER.find_iter(&line).filter_map(|found| last_number(found.as_str())).find(|&code| code != 0)?;
     if is_about_nvml(&line) {
         return codes::nvml_name(code).map(|_| Clue::Nvml(code));
     }

@@ -61,6 +61,15 @@ fn a_framework_that_fails_gets_its_cause_and_the_fix_is_tried_on_it() {
 }
 
 #[test]
+fn a_framework_that_is_at_odds_with_numpy_is_no_cuda_fault() {
+    let user = User::with_driver("");
+    let python = environment(&user, "'13.0'", "echo \"AttributeError: module 'numpy' has no attribute 'x'\"; exit 1");
+    let report = user.report(&["probe", "--deep", "--python", &python]);
+    report.expect_healthy();
+    assert_has(&report["unchecked"].to_string(), "no attribute 'x'");
+}
+
+#[test]
 fn a_tool_that_ends_well_without_its_result_has_not_passed() {
     let user = User::with_driver("");
     let report = user.report(&["probe", "--deep", "--python", &environment(&user, "'13.0'", "true")]);
