@@ -15,6 +15,7 @@ mod program;
 mod report;
 mod store;
 mod tools;
+mod views;
 mod web;
 
 pub use cli::main;

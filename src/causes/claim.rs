@@ -8,6 +8,7 @@ pub struct Claim {
     pub severity: Severity,
     pub possible: bool,
     pub routine: bool,
+    pub accepted: bool,
     /// The steps that it explains could not run for a reason that is no fault.
     pub excuses: bool,
     pub step: Option<StepId>,
@@ -61,6 +62,7 @@ impl Claim {
             severity,
             possible: false,
             routine: false,
+            accepted: false,
             excuses: false,
             step: None,
             device: None,

@@ -128,6 +128,7 @@ pub(super) fn finding(machine: Option<&Machine>, claim: Claim) -> Finding {
         explanation: cause.explanation.to_owned(),
         possible: claim.possible,
         routine: claim.routine,
+        accepted: claim.accepted,
         step: claim.step,
         device: claim.device,
         evidence: claim.evidence,

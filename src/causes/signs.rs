@@ -55,6 +55,10 @@ pub const NO_DEVICE: Clue = Any(&[
         "no devices that support CUDA",
         "no available device(s) that support CUDA",
         "no usable GPU found",
+        "No GPU found",
+        "No GPUs found",
+        "No GPU detected",
+        "No GPUs detected",
         "ProcessGroupNCCL is only supported with GPUs",
         "no NVIDIA GPU detected",
     ]),
@@ -110,6 +114,13 @@ pub const SMI_FAILS: Clue = Any(&[
     Says(&["couldn't communicate with the NVIDIA driver", "could not communicate with the NVIDIA driver"]),
 ]);
 
+pub const MODULE_NOT_LOADED: Clue = Says(&[
+    "Unable to load the kernel module 'nvidia",
+    "prevents the NVIDIA kernel module from obtaining",
+    "could not insert 'nvidia",
+    "Failed to load the NVIDIA kernel module",
+]);
+
 pub const SMI_SEES_NOTHING: Clue = Says(&["No devices were found", "Unable to determine the device handle"]);
 
 pub const NO_SMI: Clue = Says(&[
@@ -142,6 +153,9 @@ pub const NO_NVCC: Clue = Says(&[
     "Could NOT find CUDA",
     "CUDA Toolkit not found",
     "Failed to execute `nvcc`",
+    "Could not find compiler \"nvcc\"",
+    "Unable to find nvcc",
+    "Cannot find nvcc",
     "Specify CUDA_TOOLKIT_ROOT_DIR",
 ]);
 

@@ -8,6 +8,7 @@ use crate::child::{self, Environment};
 use crate::doctor::{BenchChoices, Origin};
 use crate::gpu::bench::MEASURES;
 use crate::store::Filter;
+use crate::views::Format;
 
 const EXIT_STATUS: &str = "Exit status: 0 CUDA works, 1 it is broken, 2 cudoctor failed or was misused, \
     3 nothing failed but no kernel could be verified.";
@@ -29,6 +30,10 @@ pub struct Arguments {
     /// Where runs are stored [default: ~/.local/share/cudoctor]
     #[arg(long, global = true, env = "CUDOCTOR_DATA_DIR", value_name = "FOLDER", help_heading = "General options")]
     pub data_dir: Option<PathBuf>,
+    /// After each run, prune those older than this [default: keep all]
+    #[arg(long, global = true, env = "CUDOCTOR_RETAIN_DAYS", value_name = "DAYS", help_heading = "General options")]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub retain_days: Option<u32>,
     /// How long one driver call may take before it counts as hung
     #[arg(
         long,
@@ -79,7 +84,13 @@ pub enum Command {
     },
     /// Run a program, and explain it if it fails for a CUDA reason
     Run(Run),
-    /// List stored runs, newest first
+    #[command(flatten)]
+    Records(Records),
+}
+
+#[derive(Subcommand)]
+pub enum Records {
+    /// List stored runs, newest first, with identical ones folded unless --all
     History(History),
     /// Print a stored run
     Show {
@@ -87,6 +98,70 @@ pub enum Command {
         #[arg(default_value = "latest")]
         run: String,
     },
+    /// Say what changed between two runs
+    Diff {
+        /// [default: the host's pinned run, or else its last working one]
+        from: Option<String>,
+        /// [default: latest]
+        to: Option<String>,
+    },
+    /// Write a run to share, with names, home paths and GPU UUIDs hidden
+    Export {
+        #[arg(default_value = "latest")]
+        run: String,
+        /// [default: by the file's extension, or else markdown]
+        #[arg(long, ignore_case = true)]
+        format: Option<Format>,
+        /// [default: standard output]
+        #[arg(long, short, value_name = "FILE", id = "file")]
+        output: Option<PathBuf>,
+        /// Hide nothing
+        #[arg(long)]
+        keep_private: bool,
+    },
+    /// Store a run that another cudoctor exported as JSON
+    Import {
+        /// [default: standard input]
+        file: Option<PathBuf>,
+    },
+    /// Put a note on a run, or take it off with ""
+    Note { run: String, text: String },
+    /// Make a run its host's baseline
+    Pin {
+        #[arg(default_value = "latest")]
+        run: String,
+        #[arg(long)]
+        undo: bool,
+    },
+    /// Turn a warning into a note, until its evidence changes
+    Accept {
+        cause: String,
+        /// The run that has the warning
+        #[arg(long, default_value = "latest")]
+        run: String,
+        #[arg(long)]
+        undo: bool,
+    },
+    /// Delete old runs, but never a pinned one, one with a note, or the last that worked
+    Prune {
+        #[command(flatten)]
+        limit: PruneLimit,
+        /// Only count them
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Copy the history to a new file, even while it is in use
+    Backup { file: PathBuf },
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct PruneLimit {
+    #[arg(long, value_name = "DAYS")]
+    pub older_than: Option<u32>,
+    /// Keep this many runs of each host
+    #[arg(long, value_name = "N")]
+    pub keep: Option<u32>,
 }
 
 #[derive(Args)]

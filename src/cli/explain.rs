@@ -1,21 +1,20 @@
 //! `explain` and `run`.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, ErrorKind, IsTerminal, Read, Write};
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
 use super::arguments::{Output, Run};
 use super::progress::Progress;
-use super::{BROKEN, print, render};
+use super::{BROKEN, print, read_input, render};
 use crate::causes::DICTIONARY;
 use crate::child::Environment;
 use crate::doctor::{Doctor, Origin, Request, reruns};
-use crate::logs::{LARGEST_LOG, Refusal};
+use crate::logs::LARGEST_LOG;
 use crate::program::{self, Watched};
 use crate::report::{Severity, Standing};
 
@@ -28,31 +27,13 @@ pub fn explain(
     probe: &Request,
     output: Output,
 ) -> Result<ExitCode> {
-    let log = read(file.filter(|file| *file != Path::new("-")))?;
+    let log = read_input(file, LARGEST_LOG)?;
     let explanation = Progress::during(|progress| doctor.explain(&log, origin, probe, progress))?;
     print(output, &explanation, || render::explanation(&explanation))?;
     let is_confirmed = |first: &crate::report::Candidate| {
         first.status == Standing::Confirmed && first.finding.severity == Severity::Error
     };
     Ok(ExitCode::from(if explanation.candidates.first().is_some_and(is_confirmed) { BROKEN } else { 0 }))
-}
-
-fn read(path: Option<&Path>) -> Result<Vec<u8>> {
-    let name = path.map_or("standard input".into(), Path::to_string_lossy);
-    let source: Box<dyn Read> = match path {
-        Some(path) => {
-            let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
-            ensure!(file.metadata()?.len() <= LARGEST_LOG as u64, Refusal::TooLarge);
-            Box::new(file)
-        }
-        None => Box::new(io::stdin()),
-    };
-    if path.is_none() && io::stdin().is_terminal() {
-        eprintln!("Paste the error or the whole log, then press Ctrl-D on an empty line.");
-    }
-    let mut log = Vec::new();
-    source.take(LARGEST_LOG as u64 + 1).read_to_end(&mut log).with_context(|| format!("cannot read {name}"))?;
-    Ok(log)
 }
 
 /// Standard output stays the program's own, so all that cudoctor says goes to standard error.

@@ -6,10 +6,12 @@ mod history;
 mod progress;
 mod render;
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Parser;
 use serde::Serialize;
 
@@ -43,7 +45,7 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(arguments: Arguments) -> Result<ExitCode> {
-    let doctor = Doctor::new(arguments.data_dir.as_deref(), arguments.driver_timeout);
+    let doctor = Doctor::new(arguments.data_dir.as_deref(), arguments.driver_timeout, arguments.retain_days);
     let environment = if arguments.fresh_shell { EnvironmentSource::FreshShell } else { EnvironmentSource::Caller };
     let output = arguments.output;
     let probe = Request { python: arguments.python, ..Request::quick(environment) };
@@ -57,15 +59,14 @@ fn dispatch(arguments: Arguments) -> Result<ExitCode> {
         }
         Some(Command::Run(run)) => return explain::run(&doctor, &run, &probe, output),
         Some(Command::Serve { listen }) => web::serve(doctor, &listen, probe)?,
-        Some(Command::History(filter)) => history::list(doctor.store()?, &filter.into(), output)?,
-        Some(Command::Show { run }) => history::show(doctor.store()?, &run, output)?,
+        Some(Command::Records(command)) => history::dispatch(&doctor, command, output)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
 fn examine(doctor: &Doctor, request: &Request, output: Output) -> Result<ExitCode> {
     let report = Progress::during(|progress| doctor.run(request, progress))?;
-    print(output, &report, || render::report(&report, output.all))?;
+    print(output, &report, || render::report(&report, None, output.all))?;
     Ok(ExitCode::from(match report.verdict {
         Verdict::Ok | Verdict::Warning => 0,
         Verdict::Broken => BROKEN,
@@ -74,7 +75,26 @@ fn examine(doctor: &Doctor, request: &Request, output: Output) -> Result<ExitCod
 }
 
 fn print(output: Output, json: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
-    let text = if output.json { serde_json::to_string_pretty(json)? + "\n" } else { text() };
+    write_out(&if output.json { serde_json::to_string_pretty(json)? + "\n" } else { text() })
+}
+
+/// A file, or standard input for none or `-`. It reads one byte past `limit`, for the caller to refuse.
+fn read_input(path: Option<&Path>, limit: usize) -> Result<Vec<u8>> {
+    let path = path.filter(|path| *path != Path::new("-"));
+    let name = path.map_or("standard input".into(), Path::to_string_lossy);
+    let source: Box<dyn Read> = match path {
+        Some(path) => Box::new(File::open(path).with_context(|| format!("cannot open {name}"))?),
+        None => Box::new(io::stdin()),
+    };
+    if path.is_none() && io::stdin().is_terminal() {
+        eprintln!("Paste it here, then press Ctrl-D on an empty line.");
+    }
+    let mut bytes = Vec::new();
+    source.take(limit as u64 + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+    Ok(bytes)
+}
+
+fn write_out(text: &str) -> Result<()> {
     match anstream::stdout().write_all(text.as_bytes()) {
         // A reader such as `head` has seen all that it wants.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),

@@ -1,9 +1,9 @@
-//! Sets each figure beside the same GPU's earlier ones.
+//! Sets each figure beside the same GPU's pinned one, or else its earlier ones.
 
 use anyhow::Result;
 
 use crate::gpu::bench::Measure;
-use crate::report::{Benchmark, Kind, ProbedEnvironment, wire_name};
+use crate::report::{Benchmark, ProbedEnvironment, wire_name};
 use crate::store::{Filter, Store};
 
 const RUNS_SEARCHED: u32 = 40;
@@ -17,13 +17,14 @@ pub fn attach(store: &Store, host: &str, environment: &ProbedEnvironment, benchm
         host: Some(host.to_owned()),
         user: Some(environment.user.clone()),
         environment: Some(wire_name(environment.source)),
-        kind: Some(wire_name(Kind::Bench)),
+
         limit: Some(RUNS_SEARCHED),
         ..Filter::default()
     };
-    let earlier = store.benchmarks(&filter)?;
+    let earlier: Vec<_> = store.measured(&filter)?.0.into_iter().flat_map(|run| run.benchmarks).collect();
+    let pinned = store.pinned(host)?.map(|run| run.report.benchmarks).unwrap_or_default();
     for benchmark in benchmarks.iter_mut().filter(|benchmark| benchmark.value.is_some()) {
-        benchmark.baseline = median(benchmark, &earlier);
+        benchmark.baseline = median(benchmark, &pinned).or_else(|| median(benchmark, &earlier));
     }
     Ok(())
 }

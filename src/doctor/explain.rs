@@ -13,7 +13,7 @@ use crate::program::{Program, Watched};
 use crate::report::{Explanation, Standing};
 
 /// Where a log from another machine was made.
-#[derive(Clone, Copy, Debug, clap::ValueEnum, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, clap::ValueEnum, serde::Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Origin {
     Wsl,

@@ -5,6 +5,7 @@ mod deep;
 mod explain;
 mod fresh_shell;
 mod jobs;
+mod records;
 mod request;
 pub mod reruns;
 mod trials;
@@ -19,6 +20,7 @@ use nix::unistd::{User, gethostname, getuid};
 pub use explain::Origin;
 pub use fresh_shell::{PRINT_ENVIRONMENT, print_environment};
 pub use jobs::{Job, JobState, Jobs, TooManyJobs};
+pub use records::{Comparison, LARGEST_REPORT};
 pub use request::{BadRequest, BenchChoices, Request, Work};
 
 use crate::causes::{self, Claim, Machine};
@@ -27,8 +29,8 @@ use crate::data_dir::DataDir;
 use crate::facts::Collection;
 use crate::gpu::bench::{Plan, Surroundings};
 use crate::gpu::{self, GpuLock, Probe, StuckWorkers, Supervisor, Watcher};
-use crate::report::{self, EnvironmentSource, Host, Note, ProbedEnvironment, Report, StepId, outline, units};
-use crate::store::Store;
+use crate::report::{self, EnvironmentSource, Host, Note, ProbedEnvironment, Report, Severity, StepId, outline, units};
+use crate::store::{Keep, Source, Store};
 
 /// Long enough for a default benchmark of several GPUs to finish first.
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);
@@ -39,6 +41,8 @@ pub struct Doctor {
     store: Option<Store>,
     stuck: StuckWorkers,
     call_limit: Duration,
+    /// Without this, no run is ever deleted unasked.
+    retain_days: Option<u32>,
 }
 
 /// What a run has seen before anything is judged.
@@ -55,10 +59,16 @@ struct Diagnosis {
 }
 
 impl Doctor {
-    pub fn new(data_dir: Option<&Path>, call_limit: Duration) -> Self {
+    pub fn new(data_dir: Option<&Path>, call_limit: Duration, retain_days: Option<u32>) -> Self {
         let folder = DataDir::open(data_dir);
         let usable = folder.as_ref().ok().cloned();
-        Self { store: usable.clone().map(Store::new), stuck: StuckWorkers::new(usable), folder, call_limit }
+        Self {
+            store: usable.clone().map(Store::new),
+            stuck: StuckWorkers::new(usable),
+            folder,
+            call_limit,
+            retain_days,
+        }
     }
 
     pub fn store(&self) -> Result<&Store> {
@@ -98,7 +108,14 @@ impl Doctor {
         if request.work == Work::Deep {
             deep::try_tools(supervisor, &mut machine, &mut claims, &mut unchecked)?;
         }
-        let claims = causes::settle(&machine, claims);
+        let mut claims = causes::settle(&machine, claims);
+        for claim in claims.iter_mut().filter(|claim| claim.severity == Severity::Warning) {
+            claim.accepted = self
+                .store()
+                .and_then(|store| store.is_accepted(&host.id, claim.cause, &claim.evidence))
+                .unwrap_or(false);
+            claim.severity = if claim.accepted { Severity::Info } else { Severity::Warning };
+        }
         let conclusion = causes::conclude(&machine, claims.clone());
 
         let facts = serde_json::to_value(&machine.facts)?;
@@ -116,6 +133,7 @@ impl Doctor {
             elapsed_ms: units::milliseconds(started.elapsed()),
             steps: conclusion.steps,
             findings: conclusion.findings,
+            since_it_worked: None,
             benchmarks: machine.benchmarks.clone(),
             unchecked,
             frameworks_not_run: conclusion.frameworks_not_run,
@@ -124,10 +142,18 @@ impl Doctor {
             facts,
             readings: serde_json::to_value(&machine.readings)?,
         };
-        if let Err(error) = self.store().and_then(|store| store.save(serde_json::to_value(&report)?)) {
-            report.warnings.push(format!("This run was not stored: {error:#}"));
-        }
+        self.keep(&mut report);
         Ok(Diagnosis { report, machine, claims })
+    }
+
+    fn keep(&self, report: &mut Report) {
+        report.since_it_worked = self.since_it_worked(report, None).ok().flatten();
+        let prune = |days| self.store()?.prune(Keep::Days(days), false);
+        if let Err(error) = self.store().and_then(|store| store.save(serde_json::to_value(&*report)?, Source::Local)) {
+            report.warnings.push(format!("This run was not stored: {error:#}"));
+        } else if let Some(Err(error)) = self.retain_days.map(prune) {
+            report.warnings.push(format!("Old runs were not deleted: {error:#}"));
+        }
     }
 
     fn lock(&self, request: &Request, watcher: &dyn Watcher, warnings: &mut Vec<String>) -> Result<Option<GpuLock>> {

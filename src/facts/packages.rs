@@ -1,6 +1,6 @@
 //! The NVIDIA packages that are installed, from the package manager's own database.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -30,6 +30,8 @@ pub struct Packages {
     pub installed: Fact<Vec<Package>>,
     /// The other packages that depend on the driver's, and would be removed with them.
     pub removed_with_driver: Vec<String>,
+    /// When each package was last installed, upgraded or removed, in the machine's local time.
+    pub logged_at: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -81,6 +83,24 @@ fn is_nvidia(name: &str) -> bool {
 }
 
 pub(super) fn collect(context: &Context) -> Option<Packages> {
+    let logs = ["dpkg.log.1", "dpkg.log", "pacman.log"]
+        .map(|name| files::text(format!("/var/log/{name}")).into_option().unwrap_or_default());
+    Some(Packages {
+        logged_at: logs.iter().flat_map(|log| log.lines()).filter_map(logged_change).collect(),
+        ..database(context)?
+    })
+}
+
+/// dpkg writes "2026-01-02 03:04:05 upgrade name:amd64 …", and pacman "[2026-01-02T03:04:05+0100] [ALPM] upgraded name …".
+fn logged_change(line: &str) -> Option<(String, String)> {
+    let mut words = line.split(' ').skip(2);
+    let (action, name) = (words.next()?, words.next()?.split(':').next()?);
+    let is_change = ["install", "upgrade", "downgrade", "remove", "purge"].iter().any(|it| action.starts_with(it));
+    let time = line.trim_start_matches('[').get(..16).filter(|_| is_change && is_nvidia(name))?;
+    Some((name.to_owned(), time.replace('T', " ")))
+}
+
+fn database(context: &Context) -> Option<Packages> {
     let status = files::text("/var/lib/dpkg/status");
     if status.get().is_some_and(|text| !text.trim().is_empty()) || matches!(status, Fact::Unreadable { .. }) {
         return Some(dpkg(status));
@@ -128,7 +148,7 @@ fn dpkg(status: Fact<String>) -> Packages {
         removed_with_driver = dependants_of_driver(&stanzas);
         Fact::present(stanzas.iter().filter(|stanza| is_nvidia(stanza.name)).map(Stanza::package).collect())
     });
-    Packages { manager: Manager::Apt, installed, removed_with_driver }
+    Packages { manager: Manager::Apt, installed, removed_with_driver, ..Packages::default() }
 }
 
 impl Stanza<'_> {

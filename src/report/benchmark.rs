@@ -1,14 +1,16 @@
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Failure, Status, units};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Benchmark {
     pub name: String,
     pub device: u32,
     /// Identifies the GPU across runs, where its index may change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub device_uuid: Option<String>,
+    #[serde(default)]
     pub status: Status,
     /// The median of the samples; null unless the measure passed.
     pub value: Option<f64>,

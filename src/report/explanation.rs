@@ -1,10 +1,11 @@
 //! What a log, or a program's failure, means.
 
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::{Finding, Severity};
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
 pub struct Explanation {
     /// The best first, and none when the log shows nothing known.
     pub candidates: Vec<Candidate>,
@@ -13,7 +14,7 @@ pub struct Explanation {
     pub run: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Candidate {
     #[serde(flatten)]
     pub finding: Finding,
@@ -24,7 +25,7 @@ pub struct Candidate {
     pub lines: Vec<Quote>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Standing {
     Confirmed,
@@ -32,7 +33,7 @@ pub enum Standing {
     RuledOut,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 pub struct Quote {
     pub line: usize,
     pub text: String,

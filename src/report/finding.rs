@@ -1,8 +1,9 @@
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::StepId;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Finding {
     pub cause: String,
     pub severity: Severity,
@@ -16,6 +17,9 @@ pub struct Finding {
     /// The stock state of the platform, listed only for the user who wonders.
     #[serde(default)]
     pub routine: bool,
+    /// A warning that the user has accepted, and that is a note until its evidence changes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub accepted: bool,
     /// The step that this cause breaks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<StepId>,
@@ -36,12 +40,13 @@ impl Finding {
     pub fn heading(&self) -> String {
         let doubt = if self.possible { "Possible: " } else { "" };
         let gpu = self.device.map(|index| format!(" (GPU {index})")).unwrap_or_default();
-        format!("{doubt}{}{gpu}", self.title)
+        let title = if self.title.is_empty() { &self.cause } else { &self.title };
+        format!("{}{doubt}{title}{gpu}", if self.accepted { "Accepted: " } else { "" })
     }
 }
 
 /// Ordered from the most to the least serious.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     Error,
@@ -50,7 +55,7 @@ pub enum Severity {
     Info,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Fix {
     pub summary: String,
@@ -65,7 +70,7 @@ pub struct Fix {
     pub side_effects: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Trial {
     Proved,
@@ -75,13 +80,13 @@ pub enum Trial {
     Untried,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Command {
     pub shell: Shell,
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Shell {
     Bash,
@@ -102,7 +107,7 @@ impl Shell {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Need {
     Root,

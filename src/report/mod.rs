@@ -2,19 +2,25 @@
 
 mod benchmark;
 pub mod codes;
+mod diff;
 mod explanation;
 mod fact;
 mod finding;
 pub mod outline;
+pub mod redact;
 pub mod secrets;
 mod step;
+#[cfg(test)]
+pub mod testing;
 pub mod units;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 pub use benchmark::Benchmark;
+pub use diff::{Change, Diff, diff};
 pub use explanation::{Candidate, Explanation, Quote, Standing};
 pub use fact::Fact;
 pub use finding::{Command, Finding, Fix, Need, Severity, Shell, Trial};
@@ -26,10 +32,11 @@ pub const SCHEMA: u32 = 1;
 ///
 /// Reading is lenient so that a run made by a later version can be shown. Facts and readings are
 /// kept as JSON for the same reason: they are judged once, before the report exists.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Report {
     pub schema: u32,
     pub id: String,
+    #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
     pub host: Host,
     pub tool_version: String,
@@ -47,6 +54,9 @@ pub struct Report {
     /// Ranked, the root cause first.
     #[serde(default)]
     pub findings: Vec<Finding>,
+    /// In a run that is broken, what has changed since this host's last working one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since_it_worked: Option<Diff>,
     #[serde(default)]
     pub benchmarks: Vec<Benchmark>,
     /// What could not be checked, and why.
@@ -74,13 +84,13 @@ impl Report {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Host {
     pub id: String,
     pub name: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     #[default]
@@ -91,7 +101,7 @@ pub enum Kind {
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Ok,
@@ -103,7 +113,7 @@ pub enum Verdict {
 }
 
 /// Whose environment a run probed.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct ProbedEnvironment {
     pub user: String,
@@ -119,6 +129,7 @@ impl ProbedEnvironment {
         let probed = match self.source {
             EnvironmentSource::Caller => format!("the environment that {user} started cudoctor in"),
             EnvironmentSource::FreshShell => format!("a fresh login shell of {user}"),
+            EnvironmentSource::Unknown => format!("an environment of {user}"),
         };
         match &self.sudo_user {
             Some(owner) => format!("{probed}: under sudo this is root's environment, not {owner}'s"),
@@ -127,15 +138,17 @@ impl ProbedEnvironment {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EnvironmentSource {
     #[default]
     Caller,
     FreshShell,
+    #[serde(other)]
+    Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Note {
     pub subject: String,
     pub reason: String,

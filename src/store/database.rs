@@ -1,8 +1,10 @@
 //! Opens the database and brings its format up to date.
 
+use std::fs::File;
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use nix::sys::statfs::{self, FsType};
 use rusqlite::Connection;
 use rusqlite_migration::{M, Migrations};
@@ -12,12 +14,12 @@ use crate::data_dir::DataDir;
 pub const FILE: &str = "history.db";
 
 /// A released migration never changes. Their count is the format's version.
-const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/001_runs.sql"))];
+pub const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/001_runs.sql"))];
 
 /// 9p, which carries Windows drives, then CIFS and SMB2.
 const MORE_REMOTE_TYPES: [FsType; 3] = [FsType(0x0102_1997), FsType(0xFF53_4D42), FsType(0xFE53_4D42)];
 
-pub fn open(folder: &DataDir) -> Result<Connection> {
+pub fn open(folder: &DataDir, migrations: &[M]) -> Result<Connection> {
     // Two processes that both find an old format must not both migrate it.
     let turn = folder.file("history.lock")?;
     turn.lock()?;
@@ -30,19 +32,46 @@ pub fn open(folder: &DataDir) -> Result<Connection> {
 
     let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     ensure!(
-        version as usize <= MIGRATIONS.len(),
+        version as usize <= migrations.len(),
         "it was written by a later cudoctor (format {version}); upgrade this one"
     );
     // A write-ahead log needs shared memory, which a network file system only pretends to have.
     let (journal, synchronous) = if is_remote(folder)? { ("DELETE", "FULL") } else { ("WAL", "NORMAL") };
     connection.pragma_update(None, "journal_mode", journal)?;
     connection.pragma_update(None, "synchronous", synchronous)?;
-    Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
+    if (1..migrations.len()).contains(&(version as usize)) {
+        let name = format!("history-format-{version}.db");
+        folder.file(&name)?.set_len(0)?;
+        copy(&connection, &folder.path(&name))?;
+    }
+    Migrations::from_slice(migrations).to_latest(&mut connection)?;
     connection.pragma_update(None, "foreign_keys", true)?;
     Ok(connection)
+}
+
+/// Writes a consistent copy into an empty file, while other processes go on using the database.
+pub fn copy(connection: &Connection, to: &Path) -> Result<()> {
+    connection.execute("VACUUM INTO ?", [to.to_str().context("the copy's path is not UTF-8")?])?;
+    Ok(File::open(to)?.sync_all()?)
 }
 
 fn is_remote(folder: &DataDir) -> Result<bool> {
     let kind = statfs::statfs(&folder.path(FILE))?.filesystem_type();
     Ok([statfs::NFS_SUPER_MAGIC, statfs::FUSE_SUPER_MAGIC].contains(&kind) || MORE_REMOTE_TYPES.contains(&kind))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_migration_keeps_a_copy_first_and_an_older_version_leaves_the_result_alone() {
+        let (_folder, store) = crate::store::temporary();
+        open(&store.folder, MIGRATIONS).unwrap().execute("INSERT INTO hosts VALUES ('h', 'box', NULL)", []).unwrap();
+        open(&store.folder, &[MIGRATIONS, &[M::up("DELETE FROM hosts")]].concat()).unwrap();
+
+        let kept = Connection::open(store.folder.path(&format!("history-format-{}.db", MIGRATIONS.len()))).unwrap();
+        assert_eq!(kept.query_row("SELECT name FROM hosts", [], |row| row.get::<_, String>(0)).unwrap(), "box");
+        assert!(open(&store.folder, MIGRATIONS).unwrap_err().to_string().contains("a later cudoctor"));
+    }
 }

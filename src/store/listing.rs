@@ -1,43 +1,47 @@
-//! Lists of runs, filtered and paged.
+//! Lists of runs and of hosts, filtered and paged.
 
 use anyhow::Result;
 use rusqlite::types::Value;
-use rusqlite::{Row, params_from_iter};
+use rusqlite::{Connection, OptionalExtension, params_from_iter};
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::Store;
 use crate::report::Host;
 
 const DEFAULT_PAGE: u32 = 50;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
 pub struct Filter {
     /// A host's id or name.
     pub host: Option<String>,
     pub user: Option<String>,
+    /// `caller` or `fresh_shell`.
     pub environment: Option<String>,
+    /// `quick`, `deep` or `bench`.
     pub kind: Option<String>,
+    /// `ok`, `warning`, `broken` or `inconclusive`.
     pub verdict: Option<String>,
     /// The cause that the verdict rests on.
     pub cause: Option<String>,
+    /// Only the runs that one row of the timeline folds.
+    pub streak: Option<i64>,
+    /// 50 by default.
+    #[param(minimum = 1, maximum = 1000)]
     pub limit: Option<u32>,
     /// The `next` of the page before.
-    #[serde(alias = "next")]
     pub cursor: Option<i64>,
 }
 
-impl Filter {
-    pub const LARGEST_PAGE: u32 = 1000;
-}
-
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub struct Page {
     pub runs: Vec<RunSummary>,
     pub next: Option<String>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, ToSchema)]
 pub struct RunSummary {
     #[serde(skip)]
     pub seq: i64,
@@ -48,44 +52,106 @@ pub struct RunSummary {
     pub verdict: String,
     pub cause: Option<String>,
     pub summary: String,
+    pub note: Option<String>,
+    /// It is its host's baseline.
+    pub pinned: bool,
+    pub imported: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct HostSummary {
+    pub id: String,
+    pub name: String,
+    pub latest: RunSummary,
 }
 
 impl RunSummary {
-    const COLUMNS: &str = "seq, id, created_at, host_id, host_name, kind, verdict, cause, summary";
+    pub(super) fn at(connection: &Connection, seq: i64) -> Result<Self> {
+        let query = "SELECT runs.id, created_at, host_id, name, kind, verdict, cause, summary, note, pinned IS seq, imported \
+                     FROM runs JOIN hosts ON hosts.id = host_id WHERE seq = ?";
+        Ok(connection.prepare_cached(query)?.query_row([seq], |row| {
+            let (id, created_at, host_id, name, kind, verdict, cause, summary, note, pinned, imported) =
+                row.try_into()?;
+            Ok(Self {
+                seq,
+                id,
+                created_at,
+                host: Host { id: host_id, name },
+                kind,
+                verdict,
+                cause,
+                summary,
+                note,
+                pinned,
+                imported,
+            })
+        })?)
+    }
 
-    fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        let (seq, id, created_at, host_id, name, kind, verdict, cause, summary) = row.try_into()?;
-        Ok(Self { seq, id, created_at, host: Host { id: host_id, name }, kind, verdict, cause, summary })
+    pub fn short_id(&self) -> String {
+        self.id.chars().take(8).collect()
+    }
+}
+
+impl Filter {
+    pub const LARGEST_PAGE: u32 = 1000;
+
+    /// One page of `runs` or of `streaks`, newest first, and the cursor of the next.
+    pub(super) fn select(&self, connection: &Connection, table: &str) -> Result<(Vec<i64>, Option<String>)> {
+        let text =
+            |value: &Option<String>| value.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned);
+        let word = |value| text(value).map(|word| Value::from(word.to_lowercase()));
+        // Of several hosts with one name, the one that was heard from last.
+        let named = "SELECT id FROM hosts WHERE ?1 IN (id, name) ORDER BY id = ?1 DESC, (SELECT max(seq) FROM runs WHERE host_id = hosts.id) DESC";
+        let host = match text(&self.host) {
+            Some(name) => {
+                Some(connection.prepare_cached(named)?.query_row([&name], |row| row.get(0)).optional()?.unwrap_or(name))
+            }
+            None => None,
+        };
+        let conditions = [
+            ("host_id = ?", host.map(Value::from)),
+            ("user = ?", text(&self.user).map(Value::from)),
+            ("environment = ?", word(&self.environment)),
+            ("kind = ?", word(&self.kind)),
+            ("verdict = ?", word(&self.verdict)),
+            ("cause = ?", word(&self.cause)),
+            ("streak = ?", self.streak.map(Value::from)),
+            ("seq < ?", Some(self.cursor.unwrap_or(i64::MAX).into())),
+        ];
+        let (conditions, values): (Vec<_>, Vec<_>) =
+            conditions.into_iter().filter_map(|(sql, value)| Some((sql, value?))).unzip();
+        let limit = self.limit.unwrap_or(DEFAULT_PAGE) as usize;
+        let query =
+            format!("SELECT seq FROM {table} WHERE {} ORDER BY seq DESC LIMIT {}", conditions.join(" AND "), limit + 1);
+        let mut found: Vec<i64> = connection
+            .prepare_cached(&query)?
+            .query_map(params_from_iter(values), |row| row.get(0))?
+            .collect::<Result<_, _>>()?;
+        let has_more = found.len() > limit;
+        found.truncate(limit);
+        let next = found.last().filter(|_| has_more).map(i64::to_string);
+        Ok((found, next))
     }
 }
 
 impl Store {
-    /// Newest first.
     pub fn list(&self, filter: &Filter) -> Result<Page> {
-        let text =
-            |value: &Option<String>| value.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned);
-        let word = |value| text(value).map(|word| Value::from(word.to_lowercase()));
-        let conditions = [
-            ("? IN (host_id, host_name)", text(&filter.host).map(Value::from)),
-            ("user = ?", text(&filter.user).map(Value::from)),
-            ("environment = ?", word(&filter.environment)),
-            ("kind = ?", word(&filter.kind)),
-            ("verdict = ?", word(&filter.verdict)),
-            ("cause = ?", word(&filter.cause)),
-            ("seq < ?", Some(filter.cursor.unwrap_or(i64::MAX).into())),
-        ];
-        let (conditions, values): (Vec<_>, Vec<_>) =
-            conditions.into_iter().filter_map(|(sql, value)| Some((sql, value?))).unzip();
-        let limit = filter.limit.unwrap_or(DEFAULT_PAGE) as usize;
-        let (columns, conditions) = (RunSummary::COLUMNS, conditions.join(" AND "));
-        let query = format!("SELECT {columns} FROM runs WHERE {conditions} ORDER BY seq DESC LIMIT {}", limit + 1);
+        self.with(|connection| {
+            let snapshot = connection.transaction()?;
+            let (found, next) = filter.select(&snapshot, "runs")?;
+            Ok(Page { runs: found.into_iter().map(|seq| RunSummary::at(&snapshot, seq)).collect::<Result<_>>()?, next })
+        })
+    }
 
-        let mut runs: Vec<_> = self.with(|connection| {
-            let mut statement = connection.prepare_cached(&query)?;
-            Ok(statement.query_map(params_from_iter(values), RunSummary::from_row)?.collect::<Result<_, _>>()?)
-        })?;
-        let has_more = runs.len() > limit;
-        runs.truncate(limit);
-        Ok(Page { next: runs.last().filter(|_| has_more).map(|last| last.seq.to_string()), runs })
+    /// The one that was heard from last comes first.
+    pub fn hosts(&self) -> Result<Vec<HostSummary>> {
+        self.with(|connection| {
+            let snapshot = connection.transaction()?;
+            let query = "SELECT (SELECT max(seq) FROM runs WHERE host_id = hosts.id) AS latest FROM hosts WHERE latest NOT NULL ORDER BY latest DESC";
+            let latest: Vec<i64> = snapshot.prepare_cached(query)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+            let host = |latest: RunSummary| HostSummary { id: latest.host.id.clone(), name: latest.host.name.clone(), latest };
+            latest.into_iter().map(|seq| RunSummary::at(&snapshot, seq).map(host)).collect()
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! Whole reports: taken apart to be stored, and put together again exactly as they were.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use flate2::Compression;
 use flate2::read::ZlibDecoder;
 use flate2::write::ZlibEncoder;
@@ -9,15 +9,28 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::{Filter, Store};
-use crate::report::{Benchmark, Report, wire_name};
+use super::{NotFound, RunSummary, Store, timeline};
+use crate::report::{Report, wire_name};
 
 const FACTS: &[&str] = &["facts"];
-const JUDGEMENT: &[&str] = &["findings", "unchecked", "normal"];
+const JUDGEMENT: &[&str] = &["findings", "since_it_worked", "unchecked", "normal"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    Local,
+    /// Someone else's text, whatever it says about itself.
+    Imported,
+}
+
+pub struct StoredRun {
+    pub json: Value,
+    pub report: Report,
+    pub entry: RunSummary,
+}
 
 impl Store {
     /// Returns false, and changes nothing, when a run with this id is there already.
-    pub fn save(&self, mut json: Value) -> Result<bool> {
+    pub fn save(&self, mut json: Value, source: Source) -> Result<bool> {
         let report = Report::deserialize(&json)?;
         let (facts, judgement) = (take_part(&mut json, FACTS), take_part(&mut json, JUDGEMENT));
         let mut body = ZlibEncoder::new(Vec::new(), Compression::best());
@@ -30,13 +43,15 @@ impl Store {
             if transaction.prepare_cached("SELECT 1 FROM runs WHERE id = ?")?.exists([&report.id])? {
                 return Ok(false);
             }
-            let insert = "INSERT INTO runs (id, created_at, host_id, host_name, user, environment, kind, verdict, \
-                          cause, summary, facts, judgement) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+            let host = "INSERT INTO hosts (id, name) VALUES (?, ?) ON CONFLICT DO UPDATE SET name = excluded.name";
+            transaction.prepare_cached(host)?.execute([&report.host.id, &report.host.name])?;
+            let insert = "INSERT INTO runs (id, created_at, received_at, host_id, imported, user, environment, kind, verdict, \
+                          cause, summary, facts, judgement, streak) VALUES (?, ?, unixepoch(), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)";
             let seq = transaction.prepare_cached(insert)?.insert(params![
                 report.id,
                 report.created_at.to_string(),
                 report.host.id,
-                report.host.name,
+                source == Source::Imported,
                 report.environment.user,
                 wire_name(report.environment.source),
                 word("kind"),
@@ -47,64 +62,55 @@ impl Store {
                 part_id(&transaction, &judgement)?,
             ])?;
             transaction.prepare_cached("INSERT INTO bodies VALUES (?, ?)")?.execute(params![seq, body])?;
+            timeline::append(&transaction, seq, &report)?;
             transaction.commit()?;
             Ok(true)
         })
     }
 
-    pub fn load(&self, id: &str) -> Result<Option<Value>> {
-        let query = "SELECT json_zlib, f.json, j.json FROM runs JOIN bodies USING (seq) \
-                     JOIN parts f ON f.id = facts JOIN parts j ON j.id = judgement WHERE runs.id = ?";
-        let row: Option<(Vec<u8>, String, String)> = self.with(|connection| {
-            Ok(connection.prepare_cached(query)?.query_row([id], |row| row.try_into()).optional()?)
-        })?;
-        let Some((body, facts, judgement)) = row else { return Ok(None) };
-        let mut report: Map<String, Value> = serde_json::from_reader(ZlibDecoder::new(body.as_slice()))?;
-        for part in [facts, judgement] {
-            report.extend(serde_json::from_str::<Map<String, Value>>(&part)?);
-        }
-        Ok(Some(report.into()))
+    /// The run that a person means by an id, the start of one, or `latest`.
+    pub fn find(&self, name: &str) -> Result<StoredRun> {
+        self.with(|connection| load(connection, resolve(connection, name.trim())?))
     }
+}
 
-    /// The run that a person means by the start of an id, or by `latest`.
-    pub fn resolve(&self, name: &str) -> Result<String> {
-        let name = name.trim();
-        let ids: Vec<String> = self.with(|connection| {
-            let ids = |query: &str, values: &[&dyn rusqlite::ToSql]| -> rusqlite::Result<_> {
-                connection.prepare(query)?.query_map(values, |row| row.get(0))?.collect()
-            };
-            Ok(match name.to_lowercase().as_str() {
-                "latest" => ids("SELECT id FROM runs ORDER BY seq DESC LIMIT 1", &[])?,
-                lower => ids(
-                    "SELECT id FROM runs WHERE id = ?1 OR (id >= ?2 AND id < ?2 || char(1114111)) \
-                     ORDER BY id = ?1 DESC LIMIT 2",
-                    &[&name, &lower],
-                )?,
-            })
-        })?;
-        match &ids[..] {
-            [] if name.eq_ignore_ascii_case("latest") => bail!("no run is stored yet; make one with `cudoctor probe`"),
-            [] => bail!("no stored run has an id that starts with {name:?}; `cudoctor history` lists them"),
-            [first, _] if first != name => bail!("several runs have an id that starts with {name:?}; give more of it"),
-            [first, ..] => Ok(first.clone()),
-        }
+pub(super) fn load(connection: &Connection, seq: i64) -> Result<StoredRun> {
+    let query = "SELECT json_zlib, f.json, j.json FROM runs JOIN bodies USING (seq) \
+                 JOIN parts f ON f.id = facts JOIN parts j ON j.id = judgement WHERE seq = ?";
+    let (body, facts, judgement): (Vec<u8>, String, String) =
+        connection.prepare_cached(query)?.query_row([seq], |row| row.try_into())?;
+    let mut fields: Map<String, Value> = unpack(&body)?;
+    for part in [facts, judgement] {
+        fields.extend(serde_json::from_str::<Map<String, Value>>(&part)?);
     }
+    let json = Value::Object(fields);
+    Ok(StoredRun { report: Report::deserialize(&json)?, json, entry: RunSummary::at(connection, seq)? })
+}
 
-    /// The figures of the runs that match, newest first.
-    pub fn benchmarks(&self, filter: &Filter) -> Result<Vec<Benchmark>> {
-        #[derive(Deserialize)]
-        struct Body {
-            #[serde(default)]
-            benchmarks: Vec<Benchmark>,
+pub(super) fn unpack<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T> {
+    Ok(serde_json::from_str(&std::io::read_to_string(ZlibDecoder::new(body))?)?)
+}
+
+fn resolve(connection: &Connection, name: &str) -> Result<i64> {
+    if let Some(seq) = connection
+        .prepare_cached("SELECT seq FROM runs WHERE id = ?")?
+        .query_row([name], |row| row.get(0))
+        .optional()?
+    {
+        return Ok(seq);
+    } else if name.eq_ignore_ascii_case("latest") {
+        let latest: Option<i64> = connection.query_row("SELECT max(seq) FROM runs", [], |row| row.get(0))?;
+        return latest
+            .ok_or_else(|| NotFound("no run is stored yet; make one with `cudoctor probe`".to_owned()).into());
+    }
+    let mut starting =
+        connection.prepare_cached("SELECT seq FROM runs WHERE id >= ?1 AND id < ?1 || char(1114111) LIMIT 2")?;
+    match starting.query_map([name.to_lowercase()], |row| row.get(0))?.collect::<Result<Vec<_>, _>>()?[..] {
+        [seq] => Ok(seq),
+        [] => {
+            Err(NotFound(format!("no stored run has an id that starts with {name:?}; the history lists them")).into())
         }
-        let mut figures = Vec::new();
-        for run in self.list(filter)?.runs {
-            let query = "SELECT json_zlib FROM bodies WHERE seq = ?";
-            let body: Vec<u8> =
-                self.with(|it| Ok(it.prepare_cached(query)?.query_row([run.seq], |row| row.get(0))?))?;
-            figures.extend(serde_json::from_reader::<_, Body>(ZlibDecoder::new(body.as_slice()))?.benchmarks);
-        }
-        Ok(figures)
+        _ => Err(NotFound(format!("several runs have an id that starts with {name:?}; give more of it")).into()),
     }
 }
 
@@ -116,10 +122,16 @@ fn take_part(report: &mut Value, fields: &[&str]) -> String {
 
 fn part_id(connection: &Connection, json: &str) -> Result<i64> {
     let hash = Sha256::digest(json).to_vec();
-    connection
-        .prepare_cached("INSERT OR IGNORE INTO parts (sha256, json) VALUES (?, ?)")?
-        .execute(params![hash, json])?;
-    Ok(connection.prepare_cached("SELECT id FROM parts WHERE sha256 = ?")?.query_row([hash], |row| row.get(0))?)
+    match connection
+        .prepare_cached("SELECT id FROM parts WHERE sha256 = ?")?
+        .query_row([&hash], |row| row.get(0))
+        .optional()?
+    {
+        Some(id) => Ok(id),
+        None => Ok(connection
+            .prepare_cached("INSERT INTO parts (sha256, json) VALUES (?, ?)")?
+            .insert(params![hash, json])?),
+    }
 }
 
 #[cfg(test)]
@@ -127,47 +139,44 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::data_dir::DataDir;
-
-    fn store() -> (tempfile::TempDir, Store) {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::new(DataDir::open(Some(folder.path())).unwrap());
-        (folder, store)
-    }
-
-    fn report(id: &str, created_at: &str) -> Value {
-        json!({"schema": 1, "id": id, "created_at": created_at, "host": {"id": "h", "name": "box"},
-            "tool_version": "9.0.0", "kind": "holographic", "verdict": "broken", "later_field": [1.5, null],
-            "findings": [{"cause": "later-cause", "severity": "catastrophe", "more": true}], "facts": {"z": 1, "a": 2}})
-    }
+    use crate::report::testing::report_json;
+    use crate::store::temporary;
 
     #[test]
     fn what_this_version_does_not_know_comes_back_byte_for_byte() {
-        let (_folder, store) = store();
-        let original = report("one", "2026-01-01T00:00:00Z");
-        assert!(store.save(original.clone()).unwrap());
-        assert!(!store.save(original.clone()).unwrap());
-        assert_eq!(store.load("one").unwrap().unwrap().to_string(), original.to_string());
+        let (_folder, store) = temporary();
+        let original = report_json(
+            json!({"kind": "holographic", "later_field": [1.5, null], "environment": {"source": "dream"},
+            "findings": [{"cause": "later-cause", "severity": "catastrophe", "more": true}], "facts": {"z": 1, "a": 2}}),
+        );
+        assert!(store.save(original.clone(), Source::Local).unwrap());
+        assert!(!store.save(original.clone(), Source::Local).unwrap());
+        assert_eq!(store.find("run").unwrap().json.to_string(), original.to_string());
     }
 
     #[test]
     fn unchanged_parts_are_stored_once_and_runs_keep_their_order_of_arrival() {
-        let (_folder, store) = store();
-        store.save(report("first", "2030-01-01T00:00:00Z")).unwrap();
-        store.save(report("second", "2020-01-01T00:00:00Z")).unwrap();
+        let (_folder, store) = temporary();
+        for (id, year) in [("first", 2030), ("second", 2020)] {
+            let fields = json!({"id": id, "created_at": format!("{year}-01-01T00:00:00Z"), "facts": {}});
+            store.save(report_json(fields), Source::Local).unwrap();
+        }
         let parts: u32 =
             store.with(|it| Ok(it.query_row("SELECT count(*) FROM parts", [], |row| row.get(0))?)).unwrap();
-        assert_eq!((parts, store.resolve("latest").unwrap().as_str()), (2, "second"));
+        assert_eq!((parts, store.find("latest").unwrap().report.id.as_str()), (2, "second"));
     }
 
     #[test]
     fn the_start_of_an_id_must_be_unambiguous() {
-        let (_folder, store) = store();
+        let (_folder, store) = temporary();
         for id in ["ab12", "ab34"] {
-            store.save(report(id, "2026-01-01T00:00:00Z")).unwrap();
+            store.save(report_json(json!({"id": id})), Source::Local).unwrap();
         }
-        assert_eq!(store.resolve(" AB1 ").unwrap(), "ab12");
-        assert!(store.resolve("ab").unwrap_err().to_string().starts_with("several runs"));
-        assert!(store.resolve("%").unwrap_err().to_string().starts_with("no stored run"));
+        let found = |name| store.find(name).map_or_else(|error| error.to_string(), |run| run.report.id);
+        assert!(
+            found(" AB1 ") == "ab12"
+                && found("ab").starts_with("several runs")
+                && found("%").starts_with("no stored run")
+        );
     }
 }

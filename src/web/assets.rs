@@ -8,7 +8,7 @@ use super::Problem;
 
 pub async fn serve(Path(name): Path<String>) -> Result<impl IntoResponse, Problem> {
     let (kind, content) = match name.as_str() {
-        "style.css" => ("text/css; charset=utf-8", include_str!("../../static/style.css")),
+        "style.css" => ("text/css; charset=utf-8", crate::views::STYLE),
         "app.js" => ("text/javascript; charset=utf-8", include_str!("../../static/app.js")),
         "icon.svg" => ("image/svg+xml", include_str!("../../static/icon.svg")),
         _ => return Err(Problem::not_found("there is no such file")),

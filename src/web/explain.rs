@@ -1,7 +1,5 @@
 //! Explaining a log, for the API and for the paste box.
 
-use std::sync::Arc;
-
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Request};
 use axum::http::header;
@@ -17,11 +15,15 @@ use crate::report::{EnvironmentSource, Explanation};
 /// Each log is held in memory while it is read.
 static TURNS: Semaphore = Semaphore::const_new(2);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::IntoParams)]
 #[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
 pub struct Choices {
+    /// `wsl`, `linux`, `container` or `windows`: the log is from another machine, and this one is not consulted.
     pub platform: Option<Origin>,
+    /// `caller` or `fresh_shell`.
     pub environment: Option<EnvironmentSource>,
+    /// An id from a report's `readings.pythons`.
     pub python: Option<String>,
 }
 
@@ -47,6 +49,5 @@ pub async fn body(request: Request) -> Result<Bytes, Problem> {
 pub async fn explain(service: &Service, choices: Choices, log: Bytes) -> Result<Explanation, Problem> {
     let _turn = TURNS.acquire().await?;
     let probe = options::request(&service.usual, choices.environment, choices.python)?;
-    let doctor = Arc::clone(&service.jobs.doctor);
-    Ok(tokio::task::spawn_blocking(move || doctor.explain(&log, choices.platform, &probe, &Unwatched)).await??)
+    service.ask(move |doctor| doctor.explain(&log, choices.platform, &probe, &Unwatched)).await
 }

@@ -24,9 +24,9 @@ use tokio::task::JoinSet;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 
-use crate::doctor::{Doctor, Job, Jobs, Request};
+use crate::doctor::{Doctor, Job, Jobs, LARGEST_REPORT, Request};
 use crate::logs::LARGEST_LOG;
-use crate::store::Store;
+
 use problem::Problem;
 
 const LARGEST_OPTIONS: usize = 64 << 10;
@@ -42,17 +42,13 @@ struct Service {
 }
 
 impl Service {
-    async fn with_store<T: Send + 'static>(
+    /// Work that blocks, such as a query, on a thread where it may.
+    async fn ask<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Doctor) -> Result<T> + Send + 'static,
     ) -> Result<T, Problem> {
         let doctor = Arc::clone(&self.jobs.doctor);
-        Ok(tokio::task::spawn_blocking(move || work(doctor.store()?)).await.map_err(anyhow::Error::from)??)
-    }
-
-    async fn run(&self, id: String) -> Result<serde_json::Value, Problem> {
-        let missing = Problem::not_found(format!("no stored run has the id {id:?}"));
-        self.with_store(move |store| store.load(&id)).await?.ok_or(missing)
+        Ok(tokio::task::spawn_blocking(move || work(&doctor)).await??)
     }
 
     fn job(&self, id: &str) -> Result<Arc<Job>, Problem> {
@@ -105,7 +101,17 @@ fn router(service: Service) -> Router {
         .route("/jobs/{id}", get(pages::job::follow))
         .route("/jobs/{id}/cancel", post(pages::job::cancel))
         .route("/runs", get(pages::history::list))
-        .route("/runs/{id}", get(pages::report::stored))
+        .route("/runs/{id}", get(pages::report::stored).post(pages::report::annotate))
+        .route("/runs/{id}/accept", post(pages::report::accept))
+        .route("/diff", get(pages::history::diff))
+        .route("/benchmarks", get(pages::history::benchmarks))
+        .route(
+            "/import",
+            get(pages::import::form)
+                .post(pages::import::store)
+                .layer(DefaultBodyLimit::max(LARGEST_REPORT + LARGEST_OPTIONS)),
+        )
+        .route("/api", get(pages::reference::page))
         .route("/causes", get(pages::causes::list))
         .route("/causes/{id}", get(pages::causes::one))
         .route("/static/{name}", get(assets::serve))

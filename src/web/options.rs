@@ -1,32 +1,60 @@
 //! The options of a probe or a benchmark, from the query, a form or a JSON body.
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use utoipa::{IntoParams, ToSchema};
 
 use super::Problem;
 use crate::child::Environment;
-use crate::doctor::{BenchChoices, Request, Work};
+use crate::doctor::{BenchChoices, Comparison, Doctor, Request, Work};
 use crate::facts::python;
 use crate::report::EnvironmentSource;
 use crate::store::Filter;
 
 /// Unknown names are refused: a misspelt option must not quietly run something else.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, ToSchema, IntoParams)]
 #[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
 pub struct Options {
+    /// `caller` or `fresh_shell`.
     environment: Option<EnvironmentSource>,
     /// An id from a report's `readings.pythons`.
     python: Option<String>,
     /// False asks for a job to follow instead of the report.
     wait: Option<bool>,
+    /// For a probe: also use the compilers, debuggers and frameworks.
     deep: Option<bool>,
+    /// For a benchmark: names, with commas between them. The suite by default.
+    #[param(value_type = Option<String>)]
     measures: Option<Names>,
+    /// For a benchmark: one GPU.
     device: Option<u32>,
+    /// For a benchmark: measure even a GPU that is in use.
     force: Option<bool>,
+    /// For the burn test: its length.
     burn_seconds: Option<u32>,
+    /// For a benchmark: the most that burn, spill and pinned-ceiling may allocate.
     cap_mib: Option<u32>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Ends {
+    /// By default the host's pinned run, or else its last working one.
+    from: Option<String>,
+    /// By default the latest run.
+    to: Option<String>,
+}
+
+impl Ends {
+    pub fn compare(&self, doctor: &Doctor) -> anyhow::Result<Comparison> {
+        let [from, to] = [&self.from, &self.to].map(|name| name.as_deref().filter(|name| !name.is_empty()));
+        doctor.compare(from, to)
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
 #[serde(untagged, expecting = "measures must be a list of names, or names with commas between them")]
 enum Names {
     List(Vec<String>),
@@ -36,13 +64,10 @@ enum Names {
 impl Options {
     /// The body is JSON under any content type, since `curl -d` calls it a form. It overrides the query.
     pub fn with_json(self, body: &[u8]) -> Result<Self, Problem> {
-        let text = encoding_rs::UTF_8.decode(body).0;
-        if text.trim().is_empty() {
+        if body.trim_ascii().is_empty() {
             return Ok(self);
         }
-        let json = serde_json::from_str::<serde_json::Map<_, _>>(&text).and_then(Self::deserialize);
-        let json =
-            json.map_err(|error| Problem::bad_request(format!("the body is not a JSON object of options: {error}")))?;
+        let json: Self = json_object(body)?;
         Ok(Self {
             environment: json.environment.or(self.environment),
             python: json.python.or(self.python),
@@ -94,6 +119,9 @@ pub fn request(
     environment: Option<EnvironmentSource>,
     python: Option<String>,
 ) -> Result<Request, Problem> {
+    if environment == Some(EnvironmentSource::Unknown) {
+        return Err(Problem::bad_request("environment must be caller or fresh_shell"));
+    }
     let find = |id: String| {
         let found = python::find_all(&Environment::of_this_process()).into_iter().find(|it| it.id == id);
         found
@@ -102,6 +130,13 @@ pub fn request(
     };
     let python = python.filter(|id| !id.is_empty()).map(find).transpose()?.or(usual.python.clone());
     Ok(Request { python, ..Request::quick(environment.unwrap_or(usual.environment)) })
+}
+
+pub fn json_object<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
+    let object = serde_json::from_str::<serde_json::Map<_, _>>(&encoding_rs::UTF_8.decode(body).0);
+    object
+        .and_then(T::deserialize)
+        .map_err(|error| Problem::bad_request(format!("the body is not a JSON object of options: {error}")))
 }
 
 pub fn checked(filter: Filter) -> Result<Filter, Problem> {

@@ -5,7 +5,8 @@ use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
-use serde_json::json;
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::pages;
 use crate::doctor::{BadRequest, TooManyJobs};
@@ -16,6 +17,14 @@ use crate::logs::Refusal;
 pub struct Problem {
     pub status: StatusCode,
     pub detail: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ProblemBody {
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    detail: String,
 }
 
 impl Problem {
@@ -40,6 +49,7 @@ impl Problem {
             _ if error.is::<BadRequest>() => StatusCode::BAD_REQUEST,
             _ if matches!(error.downcast_ref(), Some(Refusal::TooLarge)) => StatusCode::PAYLOAD_TOO_LARGE,
             _ if error.is::<Refusal>() => StatusCode::BAD_REQUEST,
+            _ if error.is::<crate::store::NotFound>() => StatusCode::NOT_FOUND,
             _ if error.is::<TooManyJobs>() => StatusCode::TOO_MANY_REQUESTS,
             _ if error.is::<StillHeld>() => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
@@ -93,6 +103,11 @@ pub async fn present(request: Request, next: Next) -> Response {
     if wants_page {
         return (parts, Html(pages::problem(&problem))).into_response();
     }
-    let json = json!({"type": "about:blank", "title": problem.title(), "status": problem.status.as_u16(), "detail": problem.detail});
-    (parts, [(header::CONTENT_TYPE, "application/problem+json")], json.to_string()).into_response()
+    let body = ProblemBody {
+        r#type: "about:blank",
+        title: problem.title(),
+        status: problem.status.as_u16(),
+        detail: problem.detail,
+    };
+    (parts, [(header::CONTENT_TYPE, "application/problem+json")], axum::Json(body)).into_response()
 }

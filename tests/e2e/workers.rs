@@ -56,5 +56,5 @@ fn processes_take_turns_on_the_gpu_and_a_wait_names_the_holder() {
     assert!(ran.iter().any(|ran| ran.stderr.contains("Waiting for a cudoctor probe (process ")), "{ran:?}");
     let events: Vec<_> = user.driver_log().into_iter().map(|(event, _)| event).collect();
     assert_eq!(events, ["init", "retain", "release"].repeat(3));
-    assert_eq!(user.run(&["history"]).stdout.lines().count(), 3);
+    assert_eq!(user.run(&["history", "--all"]).stdout.lines().count(), 3);
 }

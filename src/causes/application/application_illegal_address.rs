@@ -12,6 +12,16 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Changing CUDA versions only moves the symptom."],
     signs: &[
         sign(
+            86,
+            Says(&[
+                "CUDA_EXCEPTION_",
+                "Lane Illegal Address",
+                "Out-of-range Address",
+                "Warp Misaligned Address",
+                "Warp MMU Fault",
+            ]),
+        ),
+        sign(
             88,
             Any(&[
                 Cuda(700),

@@ -11,6 +11,16 @@ pub static CAUSE: Cause = Cause {
     fix: "Create the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility.",
     avoid: &["Do not install libcuda in the image."],
     signs: &[
+        sign(
+            70,
+            Says(&[
+                "Cannot load libnvidia-encode",
+                "Cannot load libnvcuvid",
+                "libnvcuvid.so.1: cannot open",
+                "libnvidia-encode.so.1: cannot open",
+            ]),
+        )
+        .on(CONTAINER),
         sign(85, Any(&[NO_DRIVER, NO_LIBCUDA, Cuda(35), GPU_UNUSED])).on(CONTAINER).with(Says(&["CUDA Version: N/A"])),
         sign(80, Says(&["CUDA Version: N/A"])).on(CONTAINER),
         sign(56, Any(&[NO_DRIVER, NO_LIBCUDA, Cuda(35)])).on(CONTAINER),

@@ -13,8 +13,14 @@ pub static CAUSE: Cause = Cause {
         sign(
             90,
             Near(
-                &["cannot stat", "failed to stat", "failed to fulfil mount request", "error mounting"],
-                r"(?:cannot stat|failed to stat|mount request|error mounting).{0,60}(?:/usr/lib/wsl/drivers|libcuda|libnvidia|_nvidia\.so|/dev/nvidia)",
+                &[
+                    "cannot stat",
+                    "error stat'ing",
+                    "failed to stat",
+                    "failed to fulfil mount request",
+                    "error mounting",
+                ],
+                r"(?:cannot stat|error stat|failed to stat|mount request|error mounting).{0,60}(?:/usr/lib/wsl/drivers|libcuda|libnvidia|_nvidia\.so|/dev/nvidia)",
             ),
         ),
         sign(60, Says(&["unresolvable CDI devices nvidia.com", "failed to inject CDI devices"])),

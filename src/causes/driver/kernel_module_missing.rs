@@ -14,6 +14,7 @@ pub static CAUSE: Cause = Cause {
         driver.",
     avoid: &["Do not lay NVIDIA's .run installer over the distro's packages."],
     signs: &[
+        sign(50, MODULE_NOT_LOADED).on(LINUX),
         sign(
             90,
             Says(&[

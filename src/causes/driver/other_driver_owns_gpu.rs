@@ -12,6 +12,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["A blacklist has no effect until the initramfs is rebuilt. Do not unload nouveau under a running \
         desktop."],
     signs: &[
+        sign(58, MODULE_NOT_LOADED).on(LINUX),
         sign(
             94,
             Says(&[

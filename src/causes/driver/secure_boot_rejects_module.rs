@@ -12,6 +12,7 @@ pub static CAUSE: Cause = Cause {
         next start. Turning Secure Boot off also works.",
     avoid: &["Reinstalling the driver builds the same unsigned module again."],
     signs: &[
+        sign(60, MODULE_NOT_LOADED).on(LINUX),
         sign(
             95,
             Says(&[

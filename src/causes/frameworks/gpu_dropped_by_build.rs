@@ -13,6 +13,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Install a build that still has this GPU, and pin it, in the lock file too.",
     avoid: &["Upgrading everything makes it worse, and drivers after 580 drop these cards altogether."],
     signs: &[
+        sign(86, Near(&["Unsupported SM"], r"unsupported sm: 0x[3-7]0[0-4]")),
         sign(93, Where(&GPU_NOT_IN_BUILD, |groups| number(groups) < 8)),
         sign(92, Says(&["no longer supports this GPU because it is too old"])),
         sign(80, Cuda(209))

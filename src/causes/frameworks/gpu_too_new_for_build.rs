@@ -15,6 +15,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["A newer system toolkit, TORCH_CUDA_ARCH_LIST and CUDA_LAUNCH_BLOCKING do not change a prebuilt \
         wheel."],
     signs: &[
+        sign(85, Says(&["Unsupported SM: 0x", "is not supported by this TensorRT release"])),
         sign(93, Where(&GPU_NOT_IN_BUILD, |groups| number(groups) >= 8)).unless(Says(&[
             "Minimum and Maximum cuda capability supported by this version of PyTorch is (8.0) - (12.0)",
         ])),

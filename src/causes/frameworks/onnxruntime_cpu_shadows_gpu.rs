@@ -12,14 +12,17 @@ pub static CAUSE: Cause = Cause {
     not_this: "The GPU package alone is fine.",
     fix: "Uninstall both, then install onnxruntime-gpu.",
     avoid: &["Uninstalling only the CPU package deletes files that both share."],
-    signs: &[sign(
-        80,
-        Says(&[
-            "'CUDAExecutionProvider' is not in available provider names",
-            "CUDAExecutionProvider is not available",
-            "Asked to use CUDAExecutionProvider",
-        ]),
-    )],
+    signs: &[
+        sign(78, Says(&["CUDAExecutionProvider"])).with(Says(&["available providers"])),
+        sign(
+            80,
+            Says(&[
+                "'CUDAExecutionProvider' is not in available provider names",
+                "CUDAExecutionProvider is not available",
+                "Asked to use CUDAExecutionProvider",
+            ]),
+        ),
+    ],
     check: Some(check),
     weigh: Some(weigh),
     ..Cause::BLANK

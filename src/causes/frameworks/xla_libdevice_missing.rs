@@ -12,10 +12,17 @@ pub static CAUSE: Cause = Cause {
     fix: "Install NVIDIA's nvcc package in the environment, and set XLA_FLAGS=--xla_gpu_cuda_data_dir to the \
         folder that holds nvvm.",
     avoid: &["CUDA_DIR, which the message names, is not a variable that XLA reads."],
-    signs: &[sign(
-        92,
-        Says(&["libdevice not found", "Can't find libdevice directory", "libdevice is required by this HLO module"]),
-    )],
+    signs: &[
+        sign(66, Says(&["JIT compilation failed. [Op"])),
+        sign(
+            92,
+            Says(&[
+                "libdevice not found",
+                "Can't find libdevice directory",
+                "libdevice is required by this HLO module",
+            ]),
+        ),
+    ],
     weigh: Some(weigh),
     ..Cause::BLANK
 };

@@ -10,7 +10,11 @@ pub static CAUSE: Cause = Cause {
     not_this: "When NVML does not start at all, the cause is another.",
     fix: "Upgrade the tool that asks. For DALI, set DALI_DISABLE_NVML=1.",
     avoid: &["Reinstalling the driver does not add the queries."],
-    signs: &[sign(86, Nvml(3)), sign(84, Nvml(999)).on(WSL).unless(Says(&["Failed to initialize NVML", "nvmlInit"]))],
+    signs: &[
+        sign(80, Says(&["nvmlDeviceGet"])).on(WSL).with(Says(&["Not Supported", "Unknown Error"])),
+        sign(86, Nvml(3)),
+        sign(84, Nvml(999)).on(WSL).unless(Says(&["Failed to initialize NVML", "nvmlInit"])),
+    ],
     check: Some(check),
     ..Cause::BLANK
 };

@@ -1,9 +1,19 @@
 use super::page::{DIM, PLAIN, Page, colour_of};
-use super::{finding, local_time};
+use super::{finding, history, local_time};
+use crate::store::RunSummary;
+
+const CHANGES_SHOWN: usize = 8;
 use crate::report::{Benchmark, Note, Report, Status, Step, Verdict, outline, units, wire_name};
 
-pub fn report(report: &Report, all: bool) -> String {
+pub fn report(report: &Report, entry: Option<&RunSummary>, all: bool) -> String {
     let mut page = Page::default();
+    if entry.is_some_and(|entry| entry.imported) {
+        page.text(
+            0,
+            colour_of("warning"),
+            "This run was imported. Its commands are someone else's text, and unverified.",
+        );
+    }
     page.text(0, colour_of(&wire_name(report.verdict)).bold(), &report.summary);
     page.gap();
     page.table(2, report.steps.iter().map(step_row));
@@ -11,6 +21,15 @@ pub fn report(report: &Report, all: bool) -> String {
 
     let (routine, notable): (Vec<_>, Vec<_>) = report.findings.iter().partition(|finding| finding.routine);
     notable.iter().chain(routine.iter().filter(|_| all)).for_each(|it| finding::whole(&mut page, it, &[]));
+    if let Some(diff) = &report.since_it_worked {
+        let time = diff.from_created_at.parse().map_or_else(|_| diff.from_created_at.clone(), local_time);
+        page.heading(&format!("What changed since it worked, at {time}"));
+        let (shown, rest) = diff.changes.split_at(diff.changes.len().min(if all { usize::MAX } else { CHANGES_SHOWN }));
+        history::changes(&mut page, shown);
+        if !rest.is_empty() {
+            page.text(2, DIM, &format!("And {} more, which --all shows.", rest.len()));
+        }
+    }
     notes(&mut page, "Could not be checked", &report.unchecked);
     if all {
         notes(&mut page, "Looks wrong and is fine", &report.normal);
@@ -28,6 +47,9 @@ pub fn report(report: &Report, all: bool) -> String {
     let (id, time): (String, _) = (report.id.chars().take(8).collect(), local_time(report.created_at));
     let (took, probed) = (units::duration(report.elapsed_ms), report.environment.describe());
     page.text(0, DIM, &format!("Run {id} on {}, {time}, took {took}. It probed {probed}.", report.host.name));
+    if let Some(marks) = entry.map(history::marks).filter(|marks| !marks.is_empty()) {
+        page.text(0, PLAIN, &marks);
+    }
     if report.verdict != Verdict::Broken && !report.frameworks_not_run.is_empty() {
         page.text(0, DIM, &format!("`cudoctor probe --deep` runs {}.", report.frameworks_not_run.join(", ")));
     }

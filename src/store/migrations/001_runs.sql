@@ -5,13 +5,21 @@ CREATE TABLE parts (
     json TEXT NOT NULL
 ) STRICT;
 
+CREATE TABLE hosts (
+    id TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    -- The run that is this host's baseline.
+    pinned INTEGER REFERENCES runs
+) STRICT;
+
 -- `seq` is the order of arrival: a host's clock may be wrong.
 CREATE TABLE runs (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
     created_at TEXT NOT NULL,
-    host_id TEXT NOT NULL,
-    host_name TEXT NOT NULL,
+    received_at INTEGER NOT NULL,
+    host_id TEXT NOT NULL REFERENCES hosts,
+    imported INTEGER NOT NULL,
     user TEXT NOT NULL,
     environment TEXT NOT NULL,
     kind TEXT NOT NULL,
@@ -19,7 +27,9 @@ CREATE TABLE runs (
     cause TEXT,
     summary TEXT NOT NULL,
     facts INTEGER NOT NULL REFERENCES parts,
-    judgement INTEGER NOT NULL REFERENCES parts
+    judgement INTEGER NOT NULL REFERENCES parts,
+    streak INTEGER NOT NULL,
+    note TEXT
 ) STRICT;
 
 -- The rest of each report, as zlib-compressed JSON. Apart, so that lists never page it in.
@@ -28,7 +38,42 @@ CREATE TABLE bodies (
     json_zlib BLOB NOT NULL
 ) STRICT;
 
+-- A host's consecutive runs with identical results. It repeats what they share, so that a page of
+-- the timeline never scans the runs that it folds.
+CREATE TABLE streaks (
+    -- Its newest run.
+    seq INTEGER PRIMARY KEY,
+    streak INTEGER NOT NULL UNIQUE,
+    host_id TEXT NOT NULL,
+    imported INTEGER NOT NULL,
+    user TEXT NOT NULL,
+    environment TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    verdict TEXT NOT NULL,
+    cause TEXT,
+    count INTEGER NOT NULL,
+    -- How its first run differs from the run before.
+    change_count INTEGER NOT NULL,
+    first_change TEXT,
+    run_before TEXT
+) STRICT;
+
+CREATE TABLE accepted_warnings (
+    host_id TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    evidence TEXT NOT NULL,
+    PRIMARY KEY (host_id, cause, evidence)
+) STRICT, WITHOUT ROWID;
+
 CREATE INDEX runs_by_host ON runs (host_id);
+CREATE INDEX runs_by_host_and_kind ON runs (host_id, kind);
 CREATE INDEX runs_by_kind ON runs (kind);
 CREATE INDEX runs_by_verdict ON runs (verdict);
 CREATE INDEX runs_by_cause ON runs (cause) WHERE cause IS NOT NULL;
+CREATE INDEX runs_by_streak ON runs (streak);
+CREATE INDEX runs_by_age ON runs (received_at);
+CREATE INDEX runs_with_notes ON runs (streak) WHERE note IS NOT NULL;
+CREATE INDEX streaks_by_host ON streaks (host_id);
+CREATE INDEX streaks_by_host_and_verdict ON streaks (host_id, verdict);
+CREATE INDEX streaks_by_host_and_kind ON streaks (host_id, kind);
+CREATE INDEX streaks_by_cause ON streaks (cause) WHERE cause IS NOT NULL;

@@ -3,11 +3,10 @@
 use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
-use axum::response::{IntoResponse, Redirect};
 
-use super::{PageResult, report, show};
+use super::{PageResult, go_to, show};
 use crate::doctor::{Job, JobState, Request};
-use crate::report::Report;
+use crate::views::ReportPage;
 use crate::web::options::Options;
 use crate::web::{Problem, Service};
 
@@ -27,30 +26,28 @@ pub async fn bench(State(service): State<Service>, Form(options): Form<Options>)
     start(&service, options.bench(&service.usual)?)
 }
 
-fn start(service: &Service, request: Request) -> PageResult {
-    Ok(Redirect::to(&format!("/jobs/{}", service.jobs.start(request)?.id)).into_response())
+pub fn start(service: &Service, request: Request) -> PageResult {
+    go_to(&format!("/jobs/{}", service.jobs.start(request)?.id))
 }
 
 pub async fn follow(State(service): State<Service>, Path(id): Path<String>) -> PageResult {
-    // A run with a warning may not have been stored, and then has no address but this one.
-    show_state(&*service.job(&id)?, |done| match done.warnings.is_empty() {
-        true => Ok(Redirect::to(&format!("/runs/{}", done.id)).into_response()),
-        false => report::page(done),
-    })
+    show_state(&*service.job(&id)?)
 }
 
 pub async fn cancel(State(service): State<Service>, Path(id): Path<String>) -> PageResult {
     let job = service.job(&id)?;
     job.cancel();
     job.ended().await;
-    Ok(Redirect::to(&format!("/jobs/{}", job.id)).into_response())
+    go_to(&format!("/jobs/{}", job.id))
 }
 
-pub fn show_state(job: &Job, when_done: impl FnOnce(&Report) -> PageResult) -> PageResult {
+pub fn show_state(job: &Job) -> PageResult {
     match job.state() {
         JobState::Running(progress) => show(&JobPage { job, progress: Some(progress) }),
         JobState::Cancelled => show(&JobPage { job, progress: None }),
-        JobState::Done(report) => when_done(&report),
+        JobState::Done(report) if report.warnings.is_empty() => go_to(&format!("/runs/{}", report.id)),
+        // It may not have been stored, and then has no address but this one.
+        JobState::Done(report) => show(&ReportPage::new(&report, None)),
         JobState::Failed(error) => Err(Problem::of(&error)),
     }
 }

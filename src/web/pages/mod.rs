@@ -3,11 +3,13 @@
 pub mod causes;
 pub mod explain;
 pub mod history;
+pub mod import;
 pub mod job;
+pub mod reference;
 pub mod report;
 
 use askama::Template;
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 
 use super::Problem;
 
@@ -27,8 +29,6 @@ fn show(page: &impl Template) -> PageResult {
     Ok(Html(page.render()?).into_response())
 }
 
-/// What a time reads as until the page's script has put it in the reader's zone.
-fn utc(time: impl ToString) -> String {
-    let time = time.to_string();
-    time.parse::<jiff::Timestamp>().map_or(time, |time| time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string())
+fn go_to(path: &str) -> PageResult {
+    Ok(Redirect::to(path).into_response())
 }

@@ -1,57 +1,64 @@
-use std::path::PathBuf;
 use std::time::Duration;
 
-use askama::Template;
+use axum::Form;
 use axum::extract::{Path, State};
 use serde::Deserialize;
 
-use super::{PageResult, job, show};
-use crate::facts::python::Interpreter;
-use crate::report::outline::{self, Section};
-use crate::report::{EnvironmentSource, Finding, Report, Trial, units, wire_name};
+use super::{PageResult, go_to, job, show};
+use crate::doctor::JobState;
+use crate::views::ReportPage;
 use crate::web::Service;
 
 /// A slower probe is shown with its progress, instead of a blank tab.
 const PATIENCE: Duration = Duration::from_secs(6);
 
-#[derive(Template)]
-#[template(path = "report.html")]
-struct ReportPage<'a> {
-    report: &'a Report,
-    notable: Vec<&'a Finding>,
-    routine: Vec<&'a Finding>,
-    facts: Vec<Section>,
-    readings: Vec<Section>,
-    fresh_shell: bool,
-    pythons: Vec<Interpreter>,
-    picked_python: PathBuf,
+#[derive(Deserialize)]
+pub struct Annotation {
+    note: Option<String>,
+    pinned: Option<bool>,
+}
+
+#[derive(Deserialize)]
+pub struct Acceptance {
+    cause: String,
+    accepted: bool,
 }
 
 pub async fn fresh(State(service): State<Service>) -> PageResult {
     let job = service.jobs.start(service.usual.clone())?;
-    let _ = tokio::time::timeout(PATIENCE, job.ended()).await;
-    job::show_state(&job, page)
+    match tokio::time::timeout(PATIENCE, job.ended()).await {
+        Ok(JobState::Done(report)) if report.warnings.is_empty() => {
+            stored(State(service), Path(report.id.clone())).await
+        }
+        _ => job::show_state(&job),
+    }
 }
 
 pub async fn stored(State(service): State<Service>, Path(id): Path<String>) -> PageResult {
-    page(&Report::deserialize(service.run(id).await?)?)
+    let run = service.ask(move |doctor| doctor.recall(&id)).await?;
+    show(&ReportPage::new(&run.report, Some(&run.entry)))
 }
 
-pub fn page(report: &Report) -> PageResult {
-    let (routine, notable) = report.findings.iter().partition(|finding| finding.routine);
-    let python = &report.facts["python"]["value"];
-    show(&ReportPage {
-        pythons: Vec::deserialize(&report.readings["pythons"]).unwrap_or_default(),
-        picked_python: python["interpreter"]
-            .as_str()
-            .filter(|_| python["chosen_by"] == "request")
-            .unwrap_or_default()
-            .into(),
-        report,
-        notable,
-        routine,
-        facts: outline::sections(&report.facts),
-        readings: outline::sections(&report.readings),
-        fresh_shell: report.environment.source == EnvironmentSource::FreshShell,
-    })
+pub async fn annotate(
+    State(service): State<Service>,
+    Path(id): Path<String>,
+    Form(form): Form<Annotation>,
+) -> PageResult {
+    let run = service.ask(move |doctor| doctor.annotate(&id, form.note.as_deref(), form.pinned)).await?;
+    go_to(&format!("/runs/{}", run.id))
+}
+
+/// Probes again, since a stored run is never judged anew.
+pub async fn accept(
+    State(service): State<Service>,
+    Path(id): Path<String>,
+    Form(form): Form<Acceptance>,
+) -> PageResult {
+    let probed = service
+        .ask(move |doctor| doctor.accept(&id, &form.cause, form.accepted).and_then(|()| doctor.recall(&id)))
+        .await?
+        .report;
+    let python = &probed.facts["python"]["value"];
+    let python = python["interpreter"].as_str().filter(|_| python["chosen_by"] == "request").map(Into::into);
+    job::start(&service, crate::doctor::Request { python, ..crate::doctor::Request::quick(probed.environment.source) })
 }

@@ -193,6 +193,18 @@ fn windows_limits_on_pinning_and_on_device_memory_are_found() {
 }
 
 #[test]
+fn the_package_that_broke_it_leads_the_changes_with_its_date() {
+    let mut machine = machine!("wsl2; export LD_LIBRARY_PATH=$SYSTEM");
+    machine.probe().expect_healthy();
+    machine.sh("linux_driver_package; PATH=$PATH:/opt/new; write /var/log/dpkg.log '2026-12-24 09:30:12 install libnvidia-compute-535:amd64 <none> 1.0'");
+    let changes = machine.probe()["since_it_worked"]["changes"].as_array().unwrap().clone();
+    let package =
+        changes.iter().position(|it| it["summary"] == "Package libnvidia-compute-535 was added: 1.0").unwrap();
+    assert_eq!((package, &changes[package]["when"]), (0, &"2026-12-24 09:30".into()), "{changes:#?}");
+    assert!(changes.iter().any(|it| it["summary"] == "PATH: /opt/new was added" && it["bears_on_failure"] == false));
+}
+
+#[test]
 fn root_leaves_no_file_of_its_own_in_a_users_folder() {
     let mut machine = machine!("wsl2; chown -R 1000:1000 ~; export SUDO_USER=ada");
     assert_eq!(machine.probe()["environment"]["sudo_user"], "ada");

@@ -1,0 +1,115 @@
+//! What users do with stored runs: compare, annotate, accept and import.
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{BadRequest, Doctor};
+use crate::report::{self, Diff, Report, SCHEMA, Severity, Verdict};
+use crate::store::{NotFound, RunSummary, Source, StoredRun};
+
+pub const LARGEST_REPORT: usize = 2 << 20;
+const LONGEST_NOTE: usize = 2000;
+
+pub struct Comparison {
+    pub from: RunSummary,
+    pub to: RunSummary,
+    pub diff: Diff,
+}
+
+impl Doctor {
+    /// `to` is the latest run by default, and `from` its host's pinned run or else the last working one before it.
+    pub fn compare(&self, from: Option<&str>, to: Option<&str>) -> Result<Comparison> {
+        let store = self.store()?;
+        let to = store.find(to.unwrap_or("latest"))?;
+        let from = match from {
+            Some(name) => store.find(name)?,
+            None => {
+                let pinned = store.pinned(&to.report.host.id)?.filter(|pinned| pinned.entry.seq != to.entry.seq);
+                let earlier =
+                    pinned.map_or_else(|| store.last_working(&to.report, Some(to.entry.seq)), |run| Ok(Some(run)))?;
+                earlier.ok_or_else(|| {
+                    NotFound("this host has no pinned or earlier working run; name the run to compare with".to_owned())
+                })?
+            }
+        };
+        Ok(Comparison { diff: report::diff(&from.report, &to.report), from: from.entry, to: to.entry })
+    }
+
+    /// A run to show. One that came from elsewhere gets its changes from what is known here.
+    pub fn recall(&self, name: &str) -> Result<StoredRun> {
+        let mut run = self.store()?.find(name)?;
+        if run.entry.imported {
+            run.report.since_it_worked =
+                self.since_it_worked(&run.report, Some(run.entry.seq))?.or(run.report.since_it_worked);
+        }
+        Ok(run)
+    }
+
+    pub(super) fn since_it_worked(&self, report: &Report, seq: Option<i64>) -> Result<Option<Diff>> {
+        if report.verdict != Verdict::Broken {
+            return Ok(None);
+        }
+        Ok(self.store()?.last_working(report, seq)?.map(|run| report::diff(&run.report, report)))
+    }
+
+    /// An empty note removes the note.
+    pub fn annotate(&self, name: &str, note: Option<&str>, pinned: Option<bool>) -> Result<RunSummary> {
+        let store = self.store()?;
+        let run = store.find(name)?.entry;
+        if let Some(note) = note.map(|note| note.trim().replace("\r\n", "\n")) {
+            ensure!(
+                note.chars().count() <= LONGEST_NOTE,
+                BadRequest(format!("a note has at most {LONGEST_NOTE} characters"))
+            );
+            store.set_note(&run, Some(note.as_str()).filter(|note| !note.is_empty()))?;
+        }
+        pinned.map(|pinned| store.set_pinned(&run, pinned)).transpose()?;
+        Ok(store.find(&run.id)?.entry)
+    }
+
+    /// Takes effect in later runs. Stored ones are never judged again.
+    pub fn accept(&self, name: &str, cause: &str, is_accepted: bool) -> Result<()> {
+        let store = self.store()?;
+        let run = store.find(name)?;
+        let refuse = |reason: String| Err(BadRequest(reason).into());
+        match run.report.findings.iter().find(|finding| finding.cause.eq_ignore_ascii_case(cause.trim())) {
+            _ if run.entry.imported => {
+                refuse("this run was imported; accept the warning on its own machine".to_owned())
+            }
+            None => refuse(format!("run {} has no finding {cause:?}", run.entry.short_id())),
+            Some(finding) if !is_accepted => store.stop_accepting(&run.report.host.id, &finding.cause),
+            Some(finding) if finding.severity == Severity::Warning || finding.accepted => {
+                store.accept(&run.report.host.id, &finding.cause, &finding.evidence)
+            }
+            Some(finding) => refuse(format!("only a warning can be accepted, and {} is not one", finding.cause)),
+        }
+    }
+
+    /// Stores a report made elsewhere, and says whether it was new.
+    pub fn import(&self, bytes: &[u8]) -> Result<(RunSummary, bool)> {
+        let json = read_report(bytes).map_err(BadRequest)?;
+        let (store, id) = (self.store()?, json["id"].as_str().unwrap_or_default().to_owned());
+        let is_new = store.save(json, Source::Imported)?;
+        Ok((store.find(&id)?.entry, is_new))
+    }
+}
+
+fn read_report(bytes: &[u8]) -> Result<Value, String> {
+    if bytes.len() > LARGEST_REPORT {
+        return Err(format!("a report has at most {} MiB", LARGEST_REPORT >> 20));
+    }
+    let not_one = |error| format!("this is not a report as `cudoctor export --format json` writes it: {error}");
+    let json = Value::Object(serde_json::from_str(&encoding_rs::UTF_8.decode(bytes).0).map_err(not_one)?);
+    if let Some(schema) = json["schema"].as_u64().filter(|&schema| schema > SCHEMA.into()) {
+        return Err(format!("this report has schema {schema}, from a later cudoctor; upgrade this one"));
+    }
+    let report = Report::deserialize(&json).map_err(not_one)?;
+    let is_id = |id: &String| {
+        (1..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+    };
+    if !is_id(&report.id) || !is_id(&report.host.id) || report.id.eq_ignore_ascii_case("latest") {
+        return Err("the ids of a run and of its host have 1 to 64 letters, digits, hyphens and underscores".to_owned());
+    }
+    Ok(json)
+}

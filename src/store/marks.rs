@@ -1,0 +1,53 @@
+//! What users add to runs: notes, the pinned baseline, and accepted warnings.
+
+use anyhow::Result;
+use rusqlite::{OptionalExtension, params};
+
+use super::reports::load;
+use super::{RunSummary, Store, StoredRun};
+
+impl Store {
+    pub fn set_note(&self, run: &RunSummary, note: Option<&str>) -> Result<()> {
+        self.execute("UPDATE runs SET note = ? WHERE seq = ?", params![note, run.seq])
+    }
+
+    /// A host has one baseline, so pinning a run unpins the one before.
+    pub fn set_pinned(&self, run: &RunSummary, pinned: bool) -> Result<()> {
+        match pinned {
+            true => self.execute("UPDATE hosts SET pinned = ? WHERE id = ?", params![run.seq, run.host.id]),
+            false => self.execute("UPDATE hosts SET pinned = NULL WHERE pinned = ?", params![run.seq]),
+        }
+    }
+
+    pub fn pinned(&self, host: &str) -> Result<Option<StoredRun>> {
+        self.with(|connection| {
+            let query = "SELECT pinned FROM hosts WHERE id = ? AND pinned NOT NULL";
+            connection
+                .prepare_cached(query)?
+                .query_row([host], |row| row.get(0))
+                .optional()?
+                .map(|seq| load(connection, seq))
+                .transpose()
+        })
+    }
+
+    pub fn accept(&self, host: &str, cause: &str, evidence: &[String]) -> Result<()> {
+        self.execute(
+            "INSERT OR IGNORE INTO accepted_warnings VALUES (?, ?, ?)",
+            params![host, cause, evidence.join("\n")],
+        )
+    }
+
+    pub fn stop_accepting(&self, host: &str, cause: &str) -> Result<()> {
+        self.execute("DELETE FROM accepted_warnings WHERE host_id = ? AND cause = ?", params![host, cause])
+    }
+
+    pub fn is_accepted(&self, host: &str, cause: &str, evidence: &[String]) -> Result<bool> {
+        let query = "SELECT 1 FROM accepted_warnings WHERE (host_id, cause, evidence) = (?, ?, ?)";
+        self.with(|connection| Ok(connection.prepare_cached(query)?.exists([host, cause, &evidence.join("\n")])?))
+    }
+
+    fn execute(&self, statement: &str, values: &[&dyn rusqlite::ToSql]) -> Result<()> {
+        self.with(|connection| Ok(connection.execute(statement, values).map(drop)?))
+    }
+}

@@ -1,0 +1,94 @@
+//! Deleting old runs when asked, and backing up.
+
+use std::fs::{self, OpenOptions};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use rusqlite::TransactionBehavior;
+
+use super::{Store, database};
+
+/// Pinned runs, runs with a note, and the last working run of each host and environment.
+const UNPROTECTED: &str = "note IS NULL AND seq NOT IN (SELECT pinned FROM hosts WHERE pinned NOT NULL) \
+    AND seq NOT IN (SELECT max(seq) FROM streaks WHERE verdict IN ('ok', 'warning') GROUP BY host_id, user, environment)";
+
+const MEND: &str = "
+    DELETE FROM streaks WHERE NOT EXISTS (SELECT 1 FROM runs WHERE runs.streak = streaks.streak);
+    UPDATE streaks SET (seq, count) = (SELECT max(seq), count(*) FROM runs WHERE runs.streak = streaks.streak);
+    DELETE FROM parts WHERE id NOT IN (SELECT facts FROM runs UNION SELECT judgement FROM runs);
+    DELETE FROM hosts WHERE NOT EXISTS (SELECT 1 FROM runs WHERE host_id = hosts.id);";
+
+#[derive(Clone, Copy)]
+pub enum Keep {
+    /// Those that arrived within this many days.
+    Days(u32),
+    /// This many of each host.
+    Newest(u32),
+}
+
+impl Store {
+    /// Returns how many runs were deleted, or would be in a dry run.
+    pub fn prune(&self, keep: Keep, is_dry_run: bool) -> Result<usize> {
+        let (is_old, limit) = match keep {
+            Keep::Days(days) => ("received_at <= unixepoch() - ? * 86400", days),
+            Keep::Newest(count) => (
+                "seq IN (SELECT seq FROM (SELECT seq, row_number() OVER (PARTITION BY host_id ORDER BY seq DESC) AS place FROM runs) WHERE place > ?)",
+                count,
+            ),
+        };
+        self.with(|connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let count = transaction.execute(&format!("DELETE FROM runs WHERE {is_old} AND {UNPROTECTED}"), [limit])?;
+            if count > 0 && !is_dry_run {
+                transaction.execute_batch(MEND)?;
+                transaction.commit()?;
+            }
+            Ok(count)
+        })
+    }
+
+    /// Never overwrites a file.
+    pub fn back_up(&self, to: &Path) -> Result<()> {
+        let to = std::path::absolute(to)?;
+        OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(&to)
+            .with_context(|| format!("cannot create {}", to.display()))?;
+        self.with(|connection| database::copy(connection, &to)).inspect_err(|_| drop(fs::remove_file(&to)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::report::testing::report_json;
+    use crate::store::{Filter, Source, temporary};
+
+    #[test]
+    fn pruning_spares_what_is_pinned_noted_or_the_last_to_work_and_the_timeline_follows() {
+        let (_folder, store) = temporary();
+        for (id, verdict) in
+            [("a", "ok"), ("b", "ok"), ("c", "ok"), ("d", "broken"), ("e", "broken"), ("f", "broken"), ("g", "broken")]
+        {
+            store.save(report_json(json!({"id": id, "verdict": verdict})), Source::Local).unwrap();
+        }
+        store.set_pinned(&store.find("a").unwrap().entry, true).unwrap();
+        store.set_note(&store.find("e").unwrap().entry, Some("keep")).unwrap();
+        let left = || store.list(&Filter::default()).unwrap().runs.into_iter().map(|run| run.id).collect::<String>();
+
+        assert_eq!(
+            (store.prune(Keep::Days(1), false).unwrap(), store.prune(Keep::Days(0), true).unwrap(), left().len()),
+            (0, 4, 7)
+        );
+        assert_eq!((store.prune(Keep::Newest(1), false).unwrap(), left().as_str()), (3, "geca"));
+        store.prune(Keep::Days(0), false).unwrap();
+        let rows: Vec<_> =
+            store.timeline(&Filter::default()).unwrap().0.into_iter().map(|it| (it.latest.id, it.count)).collect();
+        assert_eq!(rows, [("e".to_owned(), 1), ("c".to_owned(), 2)]);
+    }
+}

@@ -1,0 +1,115 @@
+//! The JSON routes. One registration serves both the router and the OpenAPI document.
+
+mod jobs;
+mod runs;
+
+use std::sync::LazyLock;
+
+use axum::extract::{DefaultBodyLimit, Query, Request, State};
+use axum::{Json, Router};
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::{OpenApi, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::explain::Choices;
+use super::problem::ProblemBody;
+use super::{Problem, Service};
+use crate::doctor::LARGEST_REPORT;
+use crate::logs::LARGEST_LOG;
+use crate::report::Explanation;
+
+pub static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
+    let mut document = serde_json::to_value(api().into_openapi()).unwrap_or_default();
+    // Every route fails in the same form, so it is said once here and not at each of them.
+    let problem = serde_json::json!({"description": "An error", "content": {"application/problem+json": {"schema": {"$ref": "#/components/schemas/ProblemBody"}}}});
+    let paths = document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut());
+    for operation in paths.filter_map(Value::as_object_mut).flat_map(|methods| methods.values_mut()) {
+        operation["responses"]["default"] = problem.clone();
+    }
+    document["info"].as_object_mut().and_then(|info| info.remove("license"));
+    document
+});
+
+#[derive(OpenApi)]
+#[openapi(info(title = "cudoctor"), components(schemas(ProblemBody, crate::views::Format, crate::doctor::Origin)))]
+struct Root;
+
+pub fn routes() -> Router<Service> {
+    api().into()
+}
+
+fn api() -> OpenApiRouter<Service> {
+    let large = |routes, limit| OpenApiRouter::new().routes(routes).layer(DefaultBodyLimit::max(limit));
+    OpenApiRouter::with_openapi(Root::openapi())
+        .routes(routes!(jobs::probe_now, jobs::probe))
+        .routes(routes!(jobs::bench))
+        .routes(routes!(jobs::job, jobs::cancel))
+        .merge(large(routes!(explain), LARGEST_LOG))
+        .merge(large(routes!(runs::list, runs::import), LARGEST_REPORT))
+        .routes(routes!(runs::run, runs::annotate))
+        .routes(routes!(runs::export))
+        .routes(routes!(runs::accept, runs::stop_accepting))
+        .routes(routes!(runs::diff))
+        .routes(routes!(runs::hosts))
+        .routes(routes!(causes))
+        .routes(routes!(openapi))
+        .routes(routes!(health))
+}
+
+/// Names the causes of a log, checked against this machine. The body is the log, under any content type.
+#[utoipa::path(post, path = "/api/explain", params(Choices), request_body(content = String, content_type = "text/plain"),
+    responses((status = 200, description = "The candidates, best first", body = Explanation)))]
+async fn explain(
+    State(service): State<Service>,
+    Query(choices): Query<Choices>,
+    request: Request,
+) -> Result<Json<Explanation>, Problem> {
+    super::explain::explain(&service, choices, super::explain::body(request).await?).await.map(Json)
+}
+
+#[derive(Serialize, ToSchema)]
+struct Causes {
+    causes: Vec<CauseText>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct CauseText {
+    id: &'static str,
+    family: &'static str,
+    title: &'static str,
+    explanation: &'static str,
+    not_this: &'static str,
+    fix: &'static str,
+    avoid: Vec<&'static str>,
+}
+
+/// The text of every cause.
+#[utoipa::path(get, path = "/api/causes", responses((status = 200, description = "The causes", body = Causes)))]
+async fn causes() -> Json<Causes> {
+    let described = crate::causes::FAMILIES.iter().flat_map(|family| {
+        family.causes.iter().map(|&&crate::causes::Cause { id, title, explanation, not_this, fix, avoid, .. }| {
+            CauseText { id, family: family.id, title, explanation, not_this, fix, avoid: avoid.to_vec() }
+        })
+    });
+    Json(Causes { causes: described.collect() })
+}
+
+/// This document.
+#[utoipa::path(get, path = "/api/openapi.json", responses((status = 200, description = "OpenAPI 3.1", body = Object)))]
+async fn openapi() -> Json<&'static Value> {
+    Json(&DOCUMENT)
+}
+
+#[derive(Serialize, ToSchema)]
+struct Health {
+    status: &'static str,
+    version: &'static str,
+}
+
+/// Says that the service is up, and nothing about the GPU.
+#[utoipa::path(get, path = "/healthz", responses((status = 200, description = "It is up", body = Health)))]
+async fn health() -> Json<Health> {
+    Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION") })
+}
