@@ -125,13 +125,15 @@ impl<'a> Scanner<'a> {
     }
 
     fn end_line(&mut self) {
-        let text = String::from_utf8_lossy(self.unfinished.trim_ascii());
-        let text =
-            if text.contains('\x1b') { anstream::adapter::strip_str(&text).to_string() } else { text.into_owned() };
-        self.unfinished.clear();
-        if !text.is_empty() {
-            self.advance(text);
+        // The oldest line's buffer is used again: a log can have millions of short lines.
+        let line = self.unfinished.trim_ascii();
+        if !line.is_empty() {
+            let mut text = std::mem::take(&mut self.window[0].1);
+            text.clear();
+            text.push_str(&String::from_utf8_lossy(line));
+            self.advance(if line.contains(&0x1b) { anstream::adapter::strip_str(&text).to_string() } else { text });
         }
+        self.unfinished.clear();
     }
 
     fn advance(&mut self, next: String) {

@@ -76,7 +76,7 @@ impl Benchmark {
         match (self.value, self.baseline) {
             _ if self.contended => "GPU in use: does not count".to_owned(),
             (Some(value), Some(baseline)) => {
-                format!("{:+.1}% on earlier {}", (value / baseline - 1.0) * 100.0, units::significant(baseline))
+                format!("{:+.1}% on {}", (value / baseline - 1.0) * 100.0, units::significant(baseline))
             }
             _ => "no earlier run".to_owned(),
         }

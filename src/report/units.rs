@@ -15,7 +15,8 @@ pub fn significant(value: f64) -> String {
         100.0.. => 0,
         10.0.. => 1,
         1.0.. => 2,
-        _ => 3,
+        0.0 | 0.1.. => 3,
+        small => (2.0 - small.log10().floor()).min(9.0) as usize,
     };
     format!("{value:.decimals$}")
 }
@@ -57,7 +58,7 @@ mod tests {
 
     #[test]
     fn figures_keep_three_digits() {
-        assert_eq!([4212.4, 65.61, 4.712, 0.0312].map(significant), ["4212", "65.6", "4.71", "0.031"]);
+        assert_eq!([4212.4, 65.61, 4.712, 0.0312].map(significant), ["4212", "65.6", "4.71", "0.0312"]);
         assert_eq!(cuda_version(12090), "12.9");
     }
 }

@@ -45,7 +45,10 @@ pub fn claim(machine: &Machine, captures: &[Capture]) -> Option<Claim> {
         Source::Preload { place } => vec![format!("{}:{} preloads it into every program", place.file, place.line)],
         _ => Vec::new(),
     });
-    Some(Claim::failures(failures)?.evidence_from(files).evidence_from(reasons))
+    // The lowest failure's story comes first, and the other names follow.
+    let (mut files, mut failures) = (files, failures.into_iter());
+    let claim = Claim::failure(failures.next()?).evidence_from(files.next()).evidence_from(reasons);
+    Some(failures.fold(claim, Claim::also).evidence_from(files))
 }
 
 pub fn describe(library: Library, winner: &Candidate) -> String {

@@ -72,7 +72,7 @@ fn step_row(step: &Step) -> Vec<(anstyle::Style, String)> {
 
 fn benchmarks(page: &mut Page, benchmarks: &[Benchmark]) {
     for gpu in benchmarks.chunk_by(|a, b| a.device == b.device) {
-        page.heading(&format!("Benchmarks, GPU {}", gpu[0].device));
+        page.heading(&format!("Benchmarks, GPU {}: against its peak and its earlier runs", gpu[0].device));
         page.table(
             2,
             gpu.iter().map(|it| {
