@@ -36,9 +36,9 @@ pub fn open(folder: &DataDir, migrations: &[M]) -> Result<Connection> {
         "it was written by a later cudoctor (format {version}); upgrade this one"
     );
     // A write-ahead log needs shared memory, which a network file system only pretends to have.
-    let (journal, synchronous) = if is_remote(folder)? { ("DELETE", "FULL") } else { ("WAL", "NORMAL") };
-    connection.pragma_update(None, "journal_mode", journal)?;
-    connection.pragma_update(None, "synchronous", synchronous)?;
+    connection.pragma_update(None, "journal_mode", if is_remote(folder)? { "DELETE" } else { "WAL" })?;
+    // WSL is stopped without warning, and what has been committed must outlast that.
+    connection.pragma_update(None, "synchronous", "FULL")?;
     if (1..migrations.len()).contains(&(version as usize)) {
         let name = format!("history-format-{version}.db");
         folder.file(&name)?.set_len(0)?;

@@ -67,8 +67,8 @@ pub struct HostSummary {
 
 impl RunSummary {
     pub(super) fn at(connection: &Connection, seq: i64) -> Result<Self> {
-        let query = "SELECT runs.id, created_at, host_id, name, kind, verdict, cause, summary, note, pinned IS seq, imported \
-                     FROM runs JOIN hosts ON hosts.id = host_id WHERE seq = ?";
+        let query = "SELECT runs.id, created_at, hosts.id, name, kind, verdict, nullif(cause, ''), summary, note, pinned IS seq, \
+                     imported FROM runs JOIN sorts ON sorts.id = sort JOIN hosts ON hosts.id = runs.host_id WHERE seq = ?";
         Ok(connection.prepare_cached(query)?.query_row([seq], |row| {
             let (id, created_at, host_id, name, kind, verdict, cause, summary, note, pinned, imported) =
                 row.try_into()?;
@@ -116,14 +116,18 @@ impl Filter {
             ("kind = ?", word(&self.kind)),
             ("verdict = ?", word(&self.verdict)),
             ("cause = ?", word(&self.cause)),
-            ("streak = ?", self.streak.map(Value::from)),
-            ("seq < ?", Some(self.cursor.unwrap_or(i64::MAX).into())),
         ];
-        let (conditions, values): (Vec<_>, Vec<_>) =
+        let (conditions, mut values): (Vec<_>, Vec<_>) =
             conditions.into_iter().filter_map(|(sql, value)| Some((sql, value?))).unzip();
+        let sorts = match conditions.join(" AND ") {
+            none if none.is_empty() => none,
+            conditions => format!("sort IN (SELECT id FROM sorts WHERE {conditions}) AND "),
+        };
+        let streak = if self.streak.is_some() { "streak = ? AND " } else { "" };
+        values.extend(self.streak.into_iter().chain([self.cursor.unwrap_or(i64::MAX)]).map(Value::from));
         let limit = self.limit.unwrap_or(DEFAULT_PAGE) as usize;
         let query =
-            format!("SELECT seq FROM {table} WHERE {} ORDER BY seq DESC LIMIT {}", conditions.join(" AND "), limit + 1);
+            format!("SELECT seq FROM {table} WHERE {sorts}{streak}seq < ? ORDER BY seq DESC LIMIT {}", limit + 1);
         let mut found: Vec<i64> = connection
             .prepare_cached(&query)?
             .query_map(params_from_iter(values), |row| row.get(0))?

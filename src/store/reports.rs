@@ -45,18 +45,24 @@ impl Store {
             }
             let host = "INSERT INTO hosts (id, name) VALUES (?, ?) ON CONFLICT DO UPDATE SET name = excluded.name";
             transaction.prepare_cached(host)?.execute([&report.host.id, &report.host.name])?;
-            let insert = "INSERT INTO runs (id, created_at, received_at, host_id, imported, user, environment, kind, verdict, \
-                          cause, summary, facts, judgement, streak) VALUES (?, ?, unixepoch(), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)";
+            let sort = "INSERT INTO sorts VALUES (NULL, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET cause = cause RETURNING id";
+            let traits = [
+                report.host.id.as_str(),
+                &report.environment.user,
+                &wire_name(report.environment.source),
+                word("kind"),
+                word("verdict"),
+                report.headline().map_or("", |finding| &finding.cause),
+            ];
+            let sort: i64 = transaction.prepare_cached(sort)?.query_one(traits, |row| row.get(0))?;
+            let insert = "INSERT INTO runs (id, created_at, received_at, host_id, imported, sort, summary, facts, judgement, \
+                          streak) VALUES (?, ?, unixepoch(), ?, ?, ?, ?, ?, ?, 0)";
             let seq = transaction.prepare_cached(insert)?.insert(params![
                 report.id,
                 report.created_at.to_string(),
                 report.host.id,
                 source == Source::Imported,
-                report.environment.user,
-                wire_name(report.environment.source),
-                word("kind"),
-                word("verdict"),
-                report.headline().map(|finding| &finding.cause),
+                sort,
                 report.summary,
                 part_id(&transaction, &facts)?,
                 part_id(&transaction, &judgement)?,

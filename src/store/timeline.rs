@@ -48,19 +48,9 @@ impl Store {
 
     /// The host's newest working run before `seq`, in the same environment if there is one.
     pub fn last_working(&self, report: &Report, seq: Option<i64>) -> Result<Option<StoredRun>> {
-        // Bounded, so that an environment which never worked does not cost a walk through the whole history.
-        let recent = |verdict| {
-            format!(
-                "SELECT * FROM (SELECT * FROM streaks WHERE host_id = ?1 AND verdict = '{verdict}' AND seq < ?2 ORDER BY seq DESC LIMIT 200)"
-            )
-        };
-        let query = format!(
-            "SELECT seq FROM ({} UNION ALL {}) ORDER BY (user, environment) = (?3, ?4) DESC, seq DESC",
-            recent("ok"),
-            recent("warning")
-        );
-        // A working run's own streak ends with it or later, and may hold the run before it.
-        let within = "SELECT max(seq) FROM runs WHERE streak = (SELECT streak FROM runs WHERE seq = ?1 AND verdict IN ('ok', 'warning')) AND seq < ?1";
+        let query = "SELECT (SELECT max(seq) FROM runs WHERE sort = sorts.id AND seq < ?2) AS newest FROM sorts \
+                     WHERE host_id = ?1 AND verdict IN ('ok', 'warning') AND newest NOT NULL \
+                     ORDER BY (user, environment) = (?3, ?4) DESC, newest DESC";
         let values = params![
             report.host.id,
             seq.unwrap_or(i64::MAX),
@@ -68,10 +58,7 @@ impl Store {
             wire_name(report.environment.source)
         ];
         self.with(|connection| {
-            let found = match connection.prepare_cached(within)?.query_row([seq], |row| row.get(0))? {
-                None => connection.prepare_cached(&query)?.query_row(values, |row| row.get(0)).optional()?,
-                found => found,
-            };
+            let found = connection.prepare_cached(query)?.query_row(values, |row| row.get(0)).optional()?;
             found.map(|seq| load(connection, seq)).transpose()
         })
     }
@@ -79,11 +66,7 @@ impl Store {
 
 /// Adds a run that has just been inserted to its host's last streak, or starts a new one.
 pub(super) fn append(connection: &Connection, seq: i64, report: &Report) -> Result<()> {
-    let shared = |run| {
-        format!(
-            "({run}.facts, {run}.judgement, {run}.kind, {run}.verdict, {run}.user, {run}.environment, {run}.imported)"
-        )
-    };
+    let shared = |run| format!("({run}.facts, {run}.judgement, {run}.sort, {run}.imported)");
     let query = format!(
         "SELECT old.seq, old.streak, {} = {} FROM runs new JOIN runs old \
          ON old.seq = (SELECT max(seq) FROM streaks WHERE host_id = new.host_id) WHERE new.seq = ?",
@@ -105,7 +88,7 @@ pub(super) fn append(connection: &Connection, seq: i64, report: &Report) -> Resu
                 .transpose()?
                 .map(|run| report::diff(&run.report, report));
             let changes = diff.as_ref().map_or(&[][..], |diff| &diff.changes);
-            let insert = "INSERT INTO streaks SELECT seq, seq, host_id, imported, user, environment, kind, verdict, cause, 1, ?, ?, ? FROM runs WHERE seq = ?";
+            let insert = "INSERT INTO streaks SELECT seq, seq, host_id, sort, 1, ?, ?, ? FROM runs WHERE seq = ?";
             let first_change = changes.first().map(|change| &change.summary);
             connection.prepare_cached(insert)?.execute(params![
                 changes.len() as u32,

@@ -11,12 +11,14 @@ use super::{Store, database};
 
 /// Pinned runs, runs with a note, and the last working run of each host and environment.
 const UNPROTECTED: &str = "note IS NULL AND seq NOT IN (SELECT pinned FROM hosts WHERE pinned NOT NULL) \
-    AND seq NOT IN (SELECT max(seq) FROM streaks WHERE verdict IN ('ok', 'warning') GROUP BY host_id, user, environment)";
+    AND seq NOT IN (SELECT max(seq) FROM streaks JOIN sorts ON id = sort WHERE verdict IN ('ok', 'warning') \
+    GROUP BY sorts.host_id, user, environment)";
 
 const MEND: &str = "
     DELETE FROM streaks WHERE NOT EXISTS (SELECT 1 FROM runs WHERE runs.streak = streaks.streak);
     UPDATE streaks SET (seq, count) = (SELECT max(seq), count(*) FROM runs WHERE runs.streak = streaks.streak);
     DELETE FROM parts WHERE id NOT IN (SELECT facts FROM runs UNION SELECT judgement FROM runs);
+    DELETE FROM sorts WHERE NOT EXISTS (SELECT 1 FROM runs WHERE sort = sorts.id);
     DELETE FROM hosts WHERE NOT EXISTS (SELECT 1 FROM runs WHERE host_id = hosts.id);";
 
 #[derive(Clone, Copy)]

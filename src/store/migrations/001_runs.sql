@@ -12,6 +12,19 @@ CREATE TABLE hosts (
     pinned INTEGER REFERENCES runs
 ) STRICT;
 
+-- Each combination of what lists are filtered by. A filter picks among these few rows, and so never scans runs.
+CREATE TABLE sorts (
+    id INTEGER PRIMARY KEY,
+    host_id TEXT NOT NULL REFERENCES hosts ON DELETE CASCADE,
+    user TEXT NOT NULL,
+    environment TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    verdict TEXT NOT NULL,
+    -- Empty for none.
+    cause TEXT NOT NULL,
+    UNIQUE (host_id, user, environment, kind, verdict, cause)
+) STRICT;
+
 -- `seq` is the order of arrival: a host's clock may be wrong.
 CREATE TABLE runs (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -20,11 +33,7 @@ CREATE TABLE runs (
     received_at INTEGER NOT NULL,
     host_id TEXT NOT NULL REFERENCES hosts,
     imported INTEGER NOT NULL,
-    user TEXT NOT NULL,
-    environment TEXT NOT NULL,
-    kind TEXT NOT NULL,
-    verdict TEXT NOT NULL,
-    cause TEXT,
+    sort INTEGER NOT NULL REFERENCES sorts,
     summary TEXT NOT NULL,
     facts INTEGER NOT NULL REFERENCES parts,
     judgement INTEGER NOT NULL REFERENCES parts,
@@ -38,19 +47,13 @@ CREATE TABLE bodies (
     json_zlib BLOB NOT NULL
 ) STRICT;
 
--- A host's consecutive runs with identical results. It repeats what they share, so that a page of
--- the timeline never scans the runs that it folds.
+-- A host's consecutive runs with identical results, so that a page of the timeline never scans the runs that it folds.
 CREATE TABLE streaks (
     -- Its newest run.
     seq INTEGER PRIMARY KEY,
     streak INTEGER NOT NULL UNIQUE,
     host_id TEXT NOT NULL,
-    imported INTEGER NOT NULL,
-    user TEXT NOT NULL,
-    environment TEXT NOT NULL,
-    kind TEXT NOT NULL,
-    verdict TEXT NOT NULL,
-    cause TEXT,
+    sort INTEGER NOT NULL,
     count INTEGER NOT NULL,
     -- How its first run differs from the run before.
     change_count INTEGER NOT NULL,
@@ -66,14 +69,9 @@ CREATE TABLE accepted_warnings (
 ) STRICT, WITHOUT ROWID;
 
 CREATE INDEX runs_by_host ON runs (host_id);
-CREATE INDEX runs_by_host_and_kind ON runs (host_id, kind);
-CREATE INDEX runs_by_kind ON runs (kind);
-CREATE INDEX runs_by_verdict ON runs (verdict);
-CREATE INDEX runs_by_cause ON runs (cause) WHERE cause IS NOT NULL;
+CREATE INDEX runs_by_sort ON runs (sort);
 CREATE INDEX runs_by_streak ON runs (streak);
 CREATE INDEX runs_by_age ON runs (received_at);
 CREATE INDEX runs_with_notes ON runs (streak) WHERE note IS NOT NULL;
 CREATE INDEX streaks_by_host ON streaks (host_id);
-CREATE INDEX streaks_by_host_and_verdict ON streaks (host_id, verdict);
-CREATE INDEX streaks_by_host_and_kind ON streaks (host_id, kind);
-CREATE INDEX streaks_by_cause ON streaks (cause) WHERE cause IS NOT NULL;
+CREATE INDEX streaks_by_sort ON streaks (sort);
