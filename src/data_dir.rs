@@ -25,6 +25,10 @@ impl DataDir {
         Ok(Self(path))
     }
 
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.join(name)
     }

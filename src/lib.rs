@@ -2,6 +2,7 @@
 //!
 //! Its interface is the command line and the HTTP API; `docs/architecture.md` maps the code.
 
+mod agent;
 mod causes;
 mod child;
 mod cli;

@@ -2,6 +2,7 @@
 // Every page works without this file. It adds local times, copy buttons and live progress.
 
 const POLL_MS = 200;
+const RELOAD_MS = 2000;
 
 /** @param {HTMLTimeElement} time */
 function showInReadersZone(time) {
@@ -15,9 +16,14 @@ function showInReadersZone(time) {
 /** @param {HTMLButtonElement} button */
 function offerCopy(button) {
   const code = button.closest("figure")?.querySelector("code");
-  button.hidden = !navigator.clipboard;
+  button.hidden = !code;
   button.addEventListener("click", async () => {
-    await navigator.clipboard.writeText(code?.textContent ?? "");
+    // A viewer on plain HTTP has no clipboard object.
+    if (navigator.clipboard) await navigator.clipboard.writeText(code?.textContent ?? "");
+    else if (code) {
+      getSelection()?.selectAllChildren(code);
+      document.execCommand("copy");
+    }
     button.textContent = "Copied";
     setTimeout(() => (button.textContent = "Copy"), 1500);
   });
@@ -42,6 +48,10 @@ async function followJob(status) {
 document.querySelectorAll("time").forEach(showInReadersZone);
 for (const button of document.querySelectorAll("button")) {
   if ("copy" in button.dataset) offerCopy(button);
+}
+// A request to a host is under way. Someone who has begun to use the page is not interrupted.
+if (document.querySelector("[data-reload]")) {
+  setTimeout(() => document.activeElement === document.body && location.reload(), RELOAD_MS);
 }
 const jobStatus = document.querySelector("[data-job]");
 if (jobStatus instanceof HTMLElement) followJob(jobStatus);

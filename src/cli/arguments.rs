@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, value_parser};
 
+use super::lab::{AgentOptions, Tokens};
 use crate::child::{self, Environment};
 use crate::doctor::{BenchChoices, Origin};
 use crate::gpu::bench::MEASURES;
 use crate::store::Filter;
 use crate::views::Format;
+use crate::web;
 
 const EXIT_STATUS: &str = "Exit status: 0 CUDA works, 1 it is broken, 2 cudoctor failed or was misused, \
     3 nothing failed but no kernel could be verified.";
@@ -21,6 +23,12 @@ pub struct Arguments {
     pub command: Option<Command>,
     #[command(flatten)]
     pub output: Output,
+    #[command(flatten)]
+    pub general: General,
+}
+
+#[derive(Args)]
+pub struct General {
     /// Probe the environment of a fresh login shell instead of this one
     #[arg(long, global = true, help_heading = "General options")]
     pub fresh_shell: bool,
@@ -66,11 +74,7 @@ pub enum Command {
         deep: bool,
     },
     /// Serve the web report and the HTTP API
-    Serve {
-        /// A loopback address and port, or just a port
-        #[arg(long, default_value = "127.0.0.1:7373", value_name = "ADDR")]
-        listen: String,
-    },
+    Serve(web::Settings),
     /// Probe, then measure the GPU
     #[command(after_help = measures_help())]
     Bench(Bench),
@@ -86,6 +90,11 @@ pub enum Command {
     Run(Run),
     #[command(flatten)]
     Records(Records),
+    /// Join a lab: report this host to a viewer
+    Agent(AgentOptions),
+    /// Make, list and revoke the tokens that this machine's service accepts
+    #[command(subcommand)]
+    Token(Tokens),
 }
 
 #[derive(Subcommand)]

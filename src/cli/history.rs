@@ -44,7 +44,7 @@ pub fn dispatch(doctor: &Doctor, command: Records, output: Output) -> Result<()>
             )
         }
         Records::Import { file } => {
-            let (run, is_new) = doctor.import(&read_input(file.as_deref(), LARGEST_REPORT)?)?;
+            let (run, is_new) = doctor.import(&read_input(file.as_deref(), LARGEST_REPORT)?, None)?;
             let (id, outcome) = (run.short_id(), if is_new { "was imported" } else { "was here already" });
             print(output, &run, || format!("Run {id} {outcome}. `cudoctor show {id}` prints it.\n"))
         }

@@ -3,6 +3,7 @@
 mod arguments;
 mod explain;
 mod history;
+mod lab;
 mod progress;
 mod render;
 
@@ -44,13 +45,12 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn dispatch(arguments: Arguments) -> Result<ExitCode> {
-    let doctor = Doctor::new(arguments.data_dir.as_deref(), arguments.driver_timeout, arguments.retain_days);
-    let environment = if arguments.fresh_shell { EnvironmentSource::FreshShell } else { EnvironmentSource::Caller };
-    let output = arguments.output;
-    let probe = Request { python: arguments.python, ..Request::quick(environment) };
+fn dispatch(Arguments { command, output, general }: Arguments) -> Result<ExitCode> {
+    let doctor = Doctor::new(general.data_dir.as_deref(), general.driver_timeout, general.retain_days);
+    let environment = if general.fresh_shell { EnvironmentSource::FreshShell } else { EnvironmentSource::Caller };
+    let probe = Request { python: general.python.clone(), ..Request::quick(environment) };
     let examine = |doctor, work| examine(doctor, &Request { work, ..probe.clone() }, output);
-    match arguments.command {
+    match command {
         None => return examine(&doctor, Work::Quick),
         Some(Command::Probe { deep }) => return examine(&doctor, Work::probe(deep)),
         Some(Command::Bench(bench)) => return examine(&doctor, Work::bench(bench.into())?),
@@ -58,7 +58,9 @@ fn dispatch(arguments: Arguments) -> Result<ExitCode> {
             return explain::explain(&doctor, file.as_deref(), platform, &probe, output);
         }
         Some(Command::Run(run)) => return explain::run(&doctor, &run, &probe, output),
-        Some(Command::Serve { listen }) => web::serve(doctor, &listen, probe)?,
+        Some(Command::Serve(settings)) => web::serve(doctor, settings, probe)?,
+        Some(Command::Agent(options)) => lab::agent(&doctor, options, &general)?,
+        Some(Command::Token(command)) => lab::tokens(&doctor, command, output)?,
         Some(Command::Records(command)) => history::dispatch(&doctor, command, output)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -5,6 +5,7 @@ mod deep;
 mod explain;
 mod fresh_shell;
 mod jobs;
+mod lab;
 mod records;
 mod request;
 pub mod reruns;
@@ -20,7 +21,8 @@ use nix::unistd::{User, gethostname, getuid};
 pub use explain::Origin;
 pub use fresh_shell::{PRINT_ENVIRONMENT, print_environment};
 pub use jobs::{Job, JobState, Jobs, TooManyJobs};
-pub use records::{Comparison, LARGEST_REPORT};
+pub use lab::most_alike;
+pub use records::{Comparison, LARGEST_REPORT, LONGEST_NAME, check_id};
 pub use request::{BadRequest, BenchChoices, Request, Work};
 
 use crate::causes::{self, Claim, Machine};
@@ -76,7 +78,7 @@ impl Doctor {
         self.store.as_ref().ok_or_else(|| anyhow!("there is no data folder"))
     }
 
-    fn folder(&self) -> Result<&DataDir> {
+    pub fn folder(&self) -> Result<&DataDir> {
         self.folder.as_ref().map_err(|error| anyhow!("{error:#}"))
     }
 
@@ -93,6 +95,7 @@ impl Doctor {
             environment: &environment,
             call_limit: self.call_limit,
             give_up_at: None,
+            spares_busy_gpus: request.is_scheduled,
             watcher,
             stuck: &self.stuck,
         };

@@ -9,6 +9,7 @@ use crate::report::{self, Diff, Report, SCHEMA, Severity, Verdict};
 use crate::store::{NotFound, RunSummary, Source, StoredRun};
 
 pub const LARGEST_REPORT: usize = 2 << 20;
+pub const LONGEST_NAME: usize = 255;
 const LONGEST_NOTE: usize = 2000;
 
 pub struct Comparison {
@@ -75,7 +76,7 @@ impl Doctor {
         let refuse = |reason: String| Err(BadRequest(reason).into());
         match run.report.findings.iter().find(|finding| finding.cause.eq_ignore_ascii_case(cause.trim())) {
             _ if run.entry.imported => {
-                refuse("this run was imported; accept the warning on its own machine".to_owned())
+                refuse("this run came from another machine; accept the warning there".to_owned())
             }
             None => refuse(format!("run {} has no finding {cause:?}", run.entry.short_id())),
             Some(finding) if !is_accepted => store.stop_accepting(&run.report.host.id, &finding.cause),
@@ -86,9 +87,12 @@ impl Doctor {
         }
     }
 
-    /// Stores a report made elsewhere, and says whether it was new.
-    pub fn import(&self, bytes: &[u8]) -> Result<(RunSummary, bool)> {
-        let json = read_report(bytes).map_err(BadRequest)?;
+    /// Stores a report made elsewhere, and says whether it was new. `sender` overrides the host's id in it.
+    pub fn import(&self, bytes: &[u8], sender: Option<&str>) -> Result<(RunSummary, bool)> {
+        let mut json = read_report(bytes).map_err(BadRequest)?;
+        if let Some(sender) = sender {
+            json["host"]["id"] = sender.into();
+        }
         let (store, id) = (self.store()?, json["id"].as_str().unwrap_or_default().to_owned());
         let is_new = store.save(json, Source::Imported)?;
         Ok((store.find(&id)?.entry, is_new))
@@ -105,11 +109,26 @@ fn read_report(bytes: &[u8]) -> Result<Value, String> {
         return Err(format!("this report has schema {schema}, from a later cudoctor; upgrade this one"));
     }
     let report = Report::deserialize(&json).map_err(not_one)?;
-    let is_id = |id: &String| {
-        (1..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-    };
-    if !is_id(&report.id) || !is_id(&report.host.id) || report.id.eq_ignore_ascii_case("latest") {
-        return Err("the ids of a run and of its host have 1 to 64 letters, digits, hyphens and underscores".to_owned());
+    check_id(&report.id).and(check_id(&report.host.id))?;
+    // These stand in lists, where one host's report must not crowd out the others.
+    let names =
+        ["/host/name", "/environment/user", "/kind", "/verdict", "/findings/0/cause"].map(|it| (it, LONGEST_NAME));
+    for (field, limit) in names.into_iter().chain([("/summary", LONGEST_NOTE)]) {
+        if json.pointer(field).and_then(Value::as_str).is_some_and(|text| text.chars().count() > limit) {
+            return Err(format!("a report's {field} has at most {limit} characters"));
+        }
+    }
+    if !json["host"].is_object() || !json["kind"].is_string() || !json["verdict"].is_string() {
+        return Err("a report's host is an object, and its kind and verdict are words".to_owned());
     }
     Ok(json)
+}
+
+/// An id goes into addresses and file names.
+pub fn check_id(id: &str) -> Result<(), String> {
+    let is_plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    if !is_plain || !(1..=64).contains(&id.len()) || ["latest", "all"].iter().any(|it| id.eq_ignore_ascii_case(it)) {
+        return Err("the ids of a run and of its host have 1 to 64 letters, digits, hyphens and underscores".to_owned());
+    }
+    Ok(())
 }

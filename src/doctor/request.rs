@@ -16,6 +16,8 @@ pub struct Request {
     pub environment: EnvironmentSource,
     /// The interpreter whose frameworks count, instead of the active one.
     pub python: Option<PathBuf>,
+    /// Nobody is waiting for it, so it leaves a GPU that is in use alone.
+    pub is_scheduled: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -50,7 +52,7 @@ impl std::error::Error for BadRequest {}
 
 impl Request {
     pub fn quick(environment: EnvironmentSource) -> Self {
-        Self { work: Work::Quick, environment, python: None }
+        Self { work: Work::Quick, environment, python: None, is_scheduled: false }
     }
 }
 

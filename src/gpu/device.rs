@@ -82,6 +82,10 @@ pub struct Telemetry {
 }
 
 impl Telemetry {
+    /// The utilisation in percent, if it is more than a desktop causes.
+    pub fn load_of_a_compute_job(&self) -> Option<u32> {
+        self.utilization_percent.value().filter(|&percent| percent >= 50)
+    }
     /// Whether one more context could take the memory that a running job is about to ask for.
     /// A context costs about 100 MiB on a small card and about 500 MiB on the largest.
     pub fn is_too_full_for_a_context(&self) -> bool {

@@ -93,7 +93,7 @@ pub fn probe(supervisor: Supervisor) -> Result<Probe> {
     let (ladder, unversioned, nvml) = thread::scope(|scope| {
         let nvml = scope.spawn(move || {
             let nvml = listen(supervisor, &Task::Nvml, Vec::new)?;
-            let _ = tell_ladder.send(too_full(&nvml.telemetry));
+            let _ = tell_ladder.send(to_spare(&nvml.telemetry, supervisor.spares_busy_gpus));
             anyhow::Ok(nvml)
         });
         let unversioned = scope.spawn(|| listen(supervisor, &Task::Unversioned { start: false }, Vec::new));
@@ -149,15 +149,17 @@ fn listen(supervisor: Supervisor, task: &Task, spared: impl Fn() -> Vec<Spared>)
     Ok(Heard { steps: transcript.steps, output: transcript.output, ..found })
 }
 
-fn too_full(telemetry: &[Telemetry]) -> Vec<Spared> {
-    let spare = |gpu: &Telemetry| Spared {
-        uuid: gpu.uuid.clone(),
-        reason: format!(
-            "only {} of GPU memory is free, and a context could take it from a running job",
-            units::bytes(gpu.free_memory_bytes.value().unwrap_or_default())
-        ),
+fn to_spare(telemetry: &[Telemetry], spares_busy_gpus: bool) -> Vec<Spared> {
+    let reason = |gpu: &Telemetry| {
+        if gpu.is_too_full_for_a_context() {
+            let free = units::bytes(gpu.free_memory_bytes.value().unwrap_or_default());
+            return Some(format!("only {free} of GPU memory is free, and a context could take it from a running job"));
+        }
+        let is_busy = gpu.compute_processes.value() > Some(0) || gpu.load_of_a_compute_job().is_some();
+        (spares_busy_gpus && is_busy)
+            .then(|| "another program is using it, so a scheduled probe leaves it alone".to_owned())
     };
-    telemetry.iter().filter(|gpu| gpu.is_too_full_for_a_context()).map(spare).collect()
+    telemetry.iter().filter_map(|gpu| Some(Spared { uuid: gpu.uuid.clone(), reason: reason(gpu)? })).collect()
 }
 
 fn is_same_file(a: &Fact<String>, b: &Fact<String>) -> bool {

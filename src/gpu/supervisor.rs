@@ -31,6 +31,8 @@ pub struct Supervisor<'a> {
     pub call_limit: Duration,
     /// When to give up on a worker that is merely slow.
     pub give_up_at: Option<Instant>,
+    /// Make no context on a GPU that another program is using.
+    pub spares_busy_gpus: bool,
     pub watcher: &'a dyn Watcher,
     pub stuck: &'a StuckWorkers,
 }

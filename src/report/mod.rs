@@ -7,6 +7,7 @@ mod explanation;
 mod fact;
 mod finding;
 pub mod outline;
+pub mod profile;
 pub mod redact;
 pub mod secrets;
 mod step;
@@ -84,7 +85,7 @@ impl Report {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Host {
     pub id: String,
     pub name: String,

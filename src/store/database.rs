@@ -14,7 +14,7 @@ use crate::data_dir::DataDir;
 pub const FILE: &str = "history.db";
 
 /// A released migration never changes. Their count is the format's version.
-pub const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/001_runs.sql"))];
+pub const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/001_initial.sql"))];
 
 /// 9p, which carries Windows drives, then CIFS and SMB2.
 const MORE_REMOTE_TYPES: [FsType; 3] = [FsType(0x0102_1997), FsType(0xFF53_4D42), FsType(0xFE53_4D42)];
@@ -29,6 +29,7 @@ pub fn open(folder: &DataDir, migrations: &[M]) -> Result<Connection> {
     }
     let mut connection = Connection::open(folder.path(FILE))?;
     connection.busy_timeout(Duration::from_secs(10))?;
+    connection.set_prepared_statement_cache_capacity(64);
 
     let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     ensure!(
@@ -67,7 +68,10 @@ mod tests {
     #[test]
     fn a_migration_keeps_a_copy_first_and_an_older_version_leaves_the_result_alone() {
         let (_folder, store) = crate::store::temporary();
-        open(&store.folder, MIGRATIONS).unwrap().execute("INSERT INTO hosts VALUES ('h', 'box', NULL)", []).unwrap();
+        open(&store.folder, MIGRATIONS)
+            .unwrap()
+            .execute("INSERT INTO hosts (id, name) VALUES ('h', 'box')", [])
+            .unwrap();
         open(&store.folder, &[MIGRATIONS, &[M::up("DELETE FROM hosts")]].concat()).unwrap();
 
         let kept = Connection::open(store.folder.path(&format!("history-format-{}.db", MIGRATIONS.len()))).unwrap();

@@ -1,4 +1,4 @@
-//! Lists of runs and of hosts, filtered and paged.
+//! Lists of runs, filtered and paged.
 
 use anyhow::Result;
 use rusqlite::types::Value;
@@ -15,7 +15,7 @@ const DEFAULT_PAGE: u32 = 50;
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Filter {
-    /// A host's id or name.
+    /// A host's id, label or name.
     pub host: Option<String>,
     pub user: Option<String>,
     /// `caller` or `fresh_shell`.
@@ -41,7 +41,7 @@ pub struct Page {
     pub next: Option<String>,
 }
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Clone, Default, Serialize, ToSchema)]
 pub struct RunSummary {
     #[serde(skip)]
     pub seq: i64,
@@ -56,13 +56,6 @@ pub struct RunSummary {
     /// It is its host's baseline.
     pub pinned: bool,
     pub imported: bool,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct HostSummary {
-    pub id: String,
-    pub name: String,
-    pub latest: RunSummary,
 }
 
 impl RunSummary {
@@ -102,7 +95,7 @@ impl Filter {
             |value: &Option<String>| value.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned);
         let word = |value| text(value).map(|word| Value::from(word.to_lowercase()));
         // Of several hosts with one name, the one that was heard from last.
-        let named = "SELECT id FROM hosts WHERE ?1 IN (id, name) ORDER BY id = ?1 DESC, (SELECT max(seq) FROM runs WHERE host_id = hosts.id) DESC";
+        let named = "SELECT id FROM hosts WHERE ?1 IN (id, label, name) ORDER BY id = ?1 DESC, (SELECT max(seq) FROM runs WHERE host_id = hosts.id) DESC";
         let host = match text(&self.host) {
             Some(name) => {
                 Some(connection.prepare_cached(named)?.query_row([&name], |row| row.get(0)).optional()?.unwrap_or(name))
@@ -145,17 +138,6 @@ impl Store {
             let snapshot = connection.transaction()?;
             let (found, next) = filter.select(&snapshot, "runs")?;
             Ok(Page { runs: found.into_iter().map(|seq| RunSummary::at(&snapshot, seq)).collect::<Result<_>>()?, next })
-        })
-    }
-
-    /// The one that was heard from last comes first.
-    pub fn hosts(&self) -> Result<Vec<HostSummary>> {
-        self.with(|connection| {
-            let snapshot = connection.transaction()?;
-            let query = "SELECT (SELECT max(seq) FROM runs WHERE host_id = hosts.id) AS latest FROM hosts WHERE latest NOT NULL ORDER BY latest DESC";
-            let latest: Vec<i64> = snapshot.prepare_cached(query)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-            let host = |latest: RunSummary| HostSummary { id: latest.host.id.clone(), name: latest.host.name.clone(), latest };
-            latest.into_iter().map(|seq| RunSummary::at(&snapshot, seq).map(host)).collect()
         })
     }
 }

@@ -46,8 +46,4 @@ impl Store {
         let query = "SELECT 1 FROM accepted_warnings WHERE (host_id, cause, evidence) = (?, ?, ?)";
         self.with(|connection| Ok(connection.prepare_cached(query)?.exists([host, cause, &evidence.join("\n")])?))
     }
-
-    fn execute(&self, statement: &str, values: &[&dyn rusqlite::ToSql]) -> Result<()> {
-        self.with(|connection| Ok(connection.execute(statement, values).map(drop)?))
-    }
 }

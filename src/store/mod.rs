@@ -2,22 +2,33 @@
 
 mod database;
 mod figures;
+mod hosts;
 mod listing;
 mod marks;
+mod members;
+mod outbox;
 mod reports;
+mod requests;
 mod timeline;
+mod tokens;
 mod upkeep;
 
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use rusqlite::Connection;
+use jiff::Timestamp;
+use rusqlite::{Connection, ToSql, TransactionBehavior};
 
 pub use figures::Measured;
-pub use listing::{Filter, HostSummary, Page, RunSummary};
+pub use hosts::{HostChoice, HostState};
+pub use listing::{Filter, Page, RunSummary};
+pub use members::Contact;
+pub use outbox::Membership;
 pub use reports::{Source, StoredRun};
+pub use requests::{HostRequest, Outcome};
 pub use timeline::Streak;
+pub use tokens::{ENROLMENT_SECONDS, Role, Token, new_secret};
 pub use upkeep::Keep;
 
 use crate::data_dir::DataDir;
@@ -39,6 +50,18 @@ impl fmt::Display for NotFound {
 
 impl std::error::Error for NotFound {}
 
+/// A stated limit has been reached.
+#[derive(Debug)]
+pub struct TooMany(String);
+
+impl fmt::Display for TooMany {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for TooMany {}
+
 impl Store {
     pub fn new(folder: DataDir) -> Self {
         Self { folder, connection: Mutex::default() }
@@ -53,6 +76,25 @@ impl Store {
         };
         work(connection).map_err(|error| if error.is::<rusqlite::Error>() { error.context(name()) } else { error })
     }
+
+    /// All of it is on disk when this returns, or else none.
+    fn change<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.with(|connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let outcome = work(&transaction)?;
+            transaction.commit()?;
+            Ok(outcome)
+        })
+    }
+
+    fn execute(&self, statement: &str, values: &[&dyn ToSql]) -> Result<()> {
+        self.with(|connection| Ok(connection.prepare_cached(statement)?.execute(values).map(drop)?))
+    }
+}
+
+/// A time that SQLite's `unixepoch` gave.
+fn moment(second: i64) -> Timestamp {
+    Timestamp::from_second(second).unwrap_or_default()
 }
 
 #[cfg(test)]

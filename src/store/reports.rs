@@ -4,13 +4,13 @@ use anyhow::Result;
 use flate2::Compression;
 use flate2::read::ZlibDecoder;
 use flate2::write::ZlibEncoder;
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use super::{NotFound, RunSummary, Store, timeline};
-use crate::report::{Report, wire_name};
+use crate::report::{Report, profile, wire_name};
 
 const FACTS: &[&str] = &["facts"];
 const JUDGEMENT: &[&str] = &["findings", "since_it_worked", "unchecked", "normal"];
@@ -36,15 +36,17 @@ impl Store {
         let mut body = ZlibEncoder::new(Vec::new(), Compression::best());
         serde_json::to_writer(&mut body, &json)?;
         let body = body.finish()?;
+        let profile = serde_json::to_string(&profile::profile(&report))?;
+        let figures = serde_json::to_string(&profile::figures(&report))?;
         let word = |field: &str| json[field].as_str().unwrap_or_default();
 
-        self.with(|connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        self.change(|transaction| {
             if transaction.prepare_cached("SELECT 1 FROM runs WHERE id = ?")?.exists([&report.id])? {
                 return Ok(false);
             }
-            let host = "INSERT INTO hosts (id, name) VALUES (?, ?) ON CONFLICT DO UPDATE SET name = excluded.name";
-            transaction.prepare_cached(host)?.execute([&report.host.id, &report.host.name])?;
+            let host = "INSERT INTO hosts (id, name, profile, figures) VALUES (?1, ?2, ?3, ?4) \
+                        ON CONFLICT DO UPDATE SET name = ?2, profile = ?3, figures = json_patch(figures, ?4)";
+            transaction.prepare_cached(host)?.execute([&report.host.id, &report.host.name, &profile, &figures])?;
             let sort = "INSERT INTO sorts VALUES (NULL, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET cause = cause RETURNING id";
             let traits = [
                 report.host.id.as_str(),
@@ -64,12 +66,11 @@ impl Store {
                 source == Source::Imported,
                 sort,
                 report.summary,
-                part_id(&transaction, &facts)?,
-                part_id(&transaction, &judgement)?,
+                part_id(transaction, &facts)?,
+                part_id(transaction, &judgement)?,
             ])?;
             transaction.prepare_cached("INSERT INTO bodies VALUES (?, ?)")?.execute(params![seq, body])?;
-            timeline::append(&transaction, seq, &report)?;
-            transaction.commit()?;
+            timeline::append(transaction, seq, &report)?;
             Ok(true)
         })
     }

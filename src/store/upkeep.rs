@@ -9,17 +9,22 @@ use rusqlite::TransactionBehavior;
 
 use super::{Store, database};
 
-/// Pinned runs, runs with a note, and the last working run of each host and environment.
+/// Protected are pinned runs, runs with a note, the last working run of each host and environment, runs that wait for
+/// a viewer, and the latest run of a host that has joined.
 const UNPROTECTED: &str = "note IS NULL AND seq NOT IN (SELECT pinned FROM hosts WHERE pinned NOT NULL) \
     AND seq NOT IN (SELECT max(seq) FROM streaks JOIN sorts ON id = sort WHERE verdict IN ('ok', 'warning') \
-    GROUP BY sorts.host_id, user, environment)";
+    GROUP BY sorts.host_id, user, environment) AND seq NOT IN (SELECT seq FROM outbox) \
+    AND seq NOT IN (SELECT max(seq) FROM members JOIN streaks USING (host_id) GROUP BY host_id)";
+
+pub(super) const DROP_UNUSED_PARTS: &str = "DELETE FROM parts WHERE NOT EXISTS (SELECT 1 FROM runs WHERE facts = parts.id) \
+    AND NOT EXISTS (SELECT 1 FROM runs WHERE judgement = parts.id)";
 
 const MEND: &str = "
     DELETE FROM streaks WHERE NOT EXISTS (SELECT 1 FROM runs WHERE runs.streak = streaks.streak);
     UPDATE streaks SET (seq, count) = (SELECT max(seq), count(*) FROM runs WHERE runs.streak = streaks.streak);
-    DELETE FROM parts WHERE id NOT IN (SELECT facts FROM runs UNION SELECT judgement FROM runs);
     DELETE FROM sorts WHERE NOT EXISTS (SELECT 1 FROM runs WHERE sort = sorts.id);
-    DELETE FROM hosts WHERE NOT EXISTS (SELECT 1 FROM runs WHERE host_id = hosts.id);";
+    DELETE FROM hosts WHERE NOT EXISTS (SELECT 1 FROM runs WHERE host_id = hosts.id)
+        AND id NOT IN (SELECT host_id FROM members);";
 
 #[derive(Clone, Copy)]
 pub enum Keep {
@@ -44,6 +49,7 @@ impl Store {
             let count = transaction.execute(&format!("DELETE FROM runs WHERE {is_old} AND {UNPROTECTED}"), [limit])?;
             if count > 0 && !is_dry_run {
                 transaction.execute_batch(MEND)?;
+                transaction.execute_batch(DROP_UNUSED_PARTS)?;
                 transaction.commit()?;
             }
             Ok(count)

@@ -3,6 +3,7 @@
 pub mod chart;
 mod csv;
 mod html;
+pub mod lab;
 mod markdown;
 
 use anyhow::Result;

@@ -1,44 +1,44 @@
-//! The local service: pages for people and JSON for scripts, over the same jobs and history.
+//! The service: pages for people and JSON for scripts and agents, over the same jobs and history.
 
+mod access;
 mod api;
 mod assets;
+mod connections;
 mod explain;
-mod guard;
+mod lab;
 mod listen;
 mod options;
 mod pages;
 mod problem;
+mod router;
+mod settings;
 
-use std::future::IntoFuture;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use axum::extract::DefaultBodyLimit;
-use axum::http::{HeaderValue, header};
-use axum::routing::{get, post};
-use axum::{Router, middleware};
+use hyper_util::server::graceful::GracefulShutdown;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tower_http::catch_panic::CatchPanicLayer;
-use tower_http::set_header::SetResponseHeaderLayer;
 
-use crate::doctor::{Doctor, Job, Jobs, LARGEST_REPORT, Request};
-use crate::logs::LARGEST_LOG;
+pub use settings::Settings;
 
+use crate::doctor::{Doctor, Job, Jobs, Request};
+use crate::store::Role;
 use problem::Problem;
 
-const LARGEST_OPTIONS: usize = 64 << 10;
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(3);
-const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-    connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+/// They mostly wait for the one database, so more would only take memory.
+const BLOCKING_THREADS: usize = 8;
 
 #[derive(Clone)]
 struct Service {
     jobs: Arc<Jobs>,
     /// The environment and the Python that a request probes unless it asks for others.
     usual: Request,
+    settings: Arc<Settings>,
+    bells: Arc<lab::Bells>,
+    failed_sign_ins: Arc<access::sessions::Failures>,
 }
 
 impl Service {
@@ -57,73 +57,60 @@ impl Service {
 }
 
 /// Serves until Ctrl-C or SIGTERM.
-pub fn serve(doctor: Doctor, address: &str, usual: Request) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-    let service = Service { jobs: Arc::new(Jobs::new(doctor)), usual };
+pub fn serve(doctor: Doctor, settings: Settings, usual: Request) -> Result<()> {
+    let files = settings.tls_cert.as_ref().zip(settings.tls_key.as_ref());
+    let tls = files.map(|(certificate, key)| connections::tls(certificate, key)).transpose()?;
+    let advice = advice(&doctor, &settings)?;
+    // Each connected host holds a descriptor, and the usual limit is 1024.
+    let _ = rlimit::increase_nofile_limit(2 * connections::MOST_CONNECTIONS as u64);
+    let service = Service {
+        jobs: Arc::new(Jobs::new(doctor)),
+        usual,
+        settings: Arc::new(settings),
+        bells: Arc::default(),
+        failed_sign_ins: Arc::default(),
+    };
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    let runtime = runtime.worker_threads(2).max_blocking_threads(BLOCKING_THREADS).enable_all().build()?;
     runtime.block_on(async {
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        let (listeners, url) = listen::bind(address).await?;
-        println!("cudoctor is serving at {url} (Ctrl-C stops it)");
+        let (listeners, address) = listen::bind(service.settings.listen)?;
+        println!("cudoctor is serving at {}://{address} (Ctrl-C stops it)", service.settings.scheme());
+        advice.iter().for_each(|line| eprintln!("{line}"));
 
-        let stop = watch::Sender::new(());
-        let mut servers = JoinSet::new();
-        for listener in listeners {
-            let mut stop = stop.subscribe();
-            let stopped = async move { stop.changed().await.unwrap_or_default() };
-            servers.spawn(axum::serve(listener, router(service.clone())).with_graceful_shutdown(stopped).into_future());
-        }
+        let (open, router) = (Arc::new(GracefulShutdown::new()), router::router(service.clone()));
+        let accept = |listener| connections::accept(listener, tls.clone(), router.clone(), Arc::clone(&open));
+        let mut acceptors: JoinSet<_> = listeners.into_iter().map(accept).collect();
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
-        stop.send_replace(());
+        acceptors.shutdown().await;
+        service.bells.ring_all();
+        let closed = Arc::into_inner(open).unwrap_or_default().shutdown();
         // A client that holds its connection open does not get to hold the service too.
-        let _ = tokio::time::timeout(SHUTDOWN_PATIENCE, async {
-            tokio::join!(service.jobs.cancel_all(), servers.join_all())
-        })
-        .await;
+        let _ =
+            tokio::time::timeout(SHUTDOWN_PATIENCE, async { tokio::join!(service.jobs.cancel_all(), closed) }).await;
         anyhow::Ok(())
     })?;
     runtime.shutdown_background();
     Ok(())
 }
 
-fn router(service: Service) -> Router {
-    let always = |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
-    Router::new()
-        .route("/", get(pages::report::fresh))
-        .route("/probe", post(pages::job::probe))
-        .route("/bench", post(pages::job::bench))
-        .route(
-            "/explain",
-            get(pages::explain::form).post(pages::explain::answer).layer(DefaultBodyLimit::max(LARGEST_LOG)),
-        )
-        .route("/jobs/{id}", get(pages::job::follow))
-        .route("/jobs/{id}/cancel", post(pages::job::cancel))
-        .route("/runs", get(pages::history::list))
-        .route("/runs/{id}", get(pages::report::stored).post(pages::report::annotate))
-        .route("/runs/{id}/accept", post(pages::report::accept))
-        .route("/diff", get(pages::history::diff))
-        .route("/benchmarks", get(pages::history::benchmarks))
-        .route(
-            "/import",
-            get(pages::import::form)
-                .post(pages::import::store)
-                .layer(DefaultBodyLimit::max(LARGEST_REPORT + LARGEST_OPTIONS)),
-        )
-        .route("/api", get(pages::reference::page))
-        .route("/causes", get(pages::causes::list))
-        .route("/causes/{id}", get(pages::causes::one))
-        .route("/static/{name}", get(assets::serve))
-        .merge(api::routes())
-        .fallback(async || Problem::not_found("there is nothing at this address"))
-        .layer(DefaultBodyLimit::max(LARGEST_OPTIONS))
-        .layer(CatchPanicLayer::new())
-        .layer(middleware::from_fn(guard::admit))
-        .layer(middleware::from_fn(problem::present))
-        .layer(always(header::CONTENT_SECURITY_POLICY, CONTENT_POLICY))
-        .layer(always(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
-        .layer(always(header::REFERRER_POLICY, "same-origin"))
-        .layer(always(header::CACHE_CONTROL, "no-store"))
-        .with_state(service)
+/// Fails where tokens are needed and cannot be read, since nobody could get in.
+fn advice(doctor: &Doctor, settings: &Settings) -> Result<Vec<String>> {
+    let mut lines = Vec::new();
+    if settings.needs_credentials() && !doctor.store()?.tokens()?.iter().any(|token| token.role == Role::Admin) {
+        let folder = doctor.folder()?.root().to_string_lossy();
+        lines.push(format!(
+            "Every caller needs a token, and no admin has one yet. Make it with: cudoctor token create --data-dir {}",
+            shlex::try_quote(&folder)?
+        ));
+    }
+    if !settings.listen.ip().is_loopback() && !settings.is_encrypted() {
+        lines.push(
+            "Tokens and reports cross the network unencrypted. --tls-cert and --tls-key prevent that.".to_owned(),
+        );
+    }
+    Ok(lines)
 }

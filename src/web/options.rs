@@ -11,6 +11,8 @@ use crate::facts::python;
 use crate::report::EnvironmentSource;
 use crate::store::Filter;
 
+pub const DEEP_IS_FOR_PROBES: &str = "deep is an option of a probe, not of a benchmark";
+
 /// Unknown names are refused: a misspelt option must not quietly run something else.
 #[derive(Default, Deserialize, ToSchema, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -54,20 +56,27 @@ impl Ends {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(untagged, expecting = "measures must be a list of names, or names with commas between them")]
-enum Names {
+pub enum Names {
     List(Vec<String>),
     Joined(String),
+}
+
+impl Names {
+    pub fn list(names: Option<Self>) -> Vec<String> {
+        match names {
+            Some(Self::List(names)) => names,
+            Some(Self::Joined(names)) => vec![names],
+            None => Vec::new(),
+        }
+    }
 }
 
 impl Options {
     /// The body is JSON under any content type, since `curl -d` calls it a form. It overrides the query.
     pub fn with_json(self, body: &[u8]) -> Result<Self, Problem> {
-        if body.trim_ascii().is_empty() {
-            return Ok(self);
-        }
-        let json: Self = json_object(body)?;
+        let json: Self = json_or_nothing(body)?;
         Ok(Self {
             environment: json.environment.or(self.environment),
             python: json.python.or(self.python),
@@ -100,13 +109,9 @@ impl Options {
 
     pub fn bench(self, usual: &Request) -> Result<Request, Problem> {
         if self.deep.is_some() {
-            return Err(Problem::bad_request("deep is an option of a probe, not of a benchmark"));
+            return Err(Problem::bad_request(DEEP_IS_FOR_PROBES));
         }
-        let measures = match self.measures {
-            Some(Names::List(names)) => names,
-            Some(Names::Joined(names)) => vec![names],
-            None => Vec::new(),
-        };
+        let measures = Names::list(self.measures);
         let Self { device, burn_seconds, cap_mib, .. } = self;
         let choices = BenchChoices { measures, device, force: self.force.unwrap_or_default(), burn_seconds, cap_mib };
         Ok(Request { work: Work::bench(choices)?, ..request(usual, self.environment, self.python)? })
@@ -130,6 +135,10 @@ pub fn request(
     };
     let python = python.filter(|id| !id.is_empty()).map(find).transpose()?.or(usual.python.clone());
     Ok(Request { python, ..Request::quick(environment.unwrap_or(usual.environment)) })
+}
+
+pub fn json_or_nothing<T: DeserializeOwned + Default>(body: &[u8]) -> Result<T, Problem> {
+    if body.trim_ascii().is_empty() { Ok(T::default()) } else { json_object(body) }
 }
 
 pub fn json_object<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {

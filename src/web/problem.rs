@@ -1,13 +1,15 @@
 //! Every error, as `application/problem+json` for scripts and as a page for browsers.
 
+use askama::Template;
 use axum::body::to_bytes;
 use axum::extract::Request;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::access::sessions::{self, SignInPage};
 use super::pages;
 use crate::doctor::{BadRequest, TooManyJobs};
 use crate::gpu::StillHeld;
@@ -40,6 +42,10 @@ impl Problem {
         Self::new(StatusCode::BAD_REQUEST, detail)
     }
 
+    pub fn forbidden(detail: &str) -> Self {
+        Self::new(StatusCode::FORBIDDEN, detail)
+    }
+
     pub fn cancelled() -> Self {
         Self::new(StatusCode::CONFLICT, "the run was cancelled, and nothing was stored")
     }
@@ -50,7 +56,7 @@ impl Problem {
             _ if matches!(error.downcast_ref(), Some(Refusal::TooLarge)) => StatusCode::PAYLOAD_TOO_LARGE,
             _ if error.is::<Refusal>() => StatusCode::BAD_REQUEST,
             _ if error.is::<crate::store::NotFound>() => StatusCode::NOT_FOUND,
-            _ if error.is::<TooManyJobs>() => StatusCode::TOO_MANY_REQUESTS,
+            _ if error.is::<TooManyJobs>() || error.is::<crate::store::TooMany>() => StatusCode::TOO_MANY_REQUESTS,
             _ if error.is::<StillHeld>() => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
@@ -82,8 +88,14 @@ pub async fn present(request: Request, next: Next) -> Response {
         .and_then(|it| it.to_str().ok())
         .is_some_and(|it| it.contains("text/html"));
     let wants_page = accepts_html && !request.uri().path().starts_with("/api/");
-    let response = next.run(request).await;
-    if !response.status().is_client_error() && !response.status().is_server_error() {
+    let asked_for = request.uri().path_and_query().filter(|_| request.method().is_safe()).map(ToString::to_string);
+    let mut response = next.run(request).await;
+    if response.status() == StatusCode::UNAUTHORIZED {
+        response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    let is_page =
+        response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
+    if is_page || response.status() < StatusCode::BAD_REQUEST {
         return response;
     }
     let (mut parts, body) = response.into_parts();
@@ -100,7 +112,10 @@ pub async fn present(request: Request, next: Next) -> Response {
     );
     parts.headers.remove(header::CONTENT_LENGTH);
     parts.headers.remove(header::CONTENT_TYPE);
-    if wants_page {
+    if wants_page && problem.status == StatusCode::UNAUTHORIZED {
+        let page = SignInPage { next: sessions::local_path(asked_for.as_deref().unwrap_or_default()), error: None };
+        return (parts, Html(page.render().unwrap_or_default())).into_response();
+    } else if wants_page {
         return (parts, Html(pages::problem(&problem))).into_response();
     }
     let body = ProblemBody {

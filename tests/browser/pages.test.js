@@ -1,25 +1,17 @@
 // The pages in Chromium, against the real service and the fake driver. Run `cargo test` first, to build both.
-// With SCREENSHOTS set to a folder, it also saves every page there: light and dark, wide and narrow.
 import assert from "node:assert/strict";
-import { execFileSync, execSync, spawn } from "node:child_process";
-import { once } from "node:events";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { after, before, test } from "node:test";
 
-import axe from "axe-core";
-import { chromium } from "playwright-core";
-
-const target = path.resolve(import.meta.dirname, "../../target");
-const LAPTOP = { width: 1366, height: 660 };
-const PHONE = { width: 375, height: 700 };
+import { LAPTOP, inspect, open, target } from "./browser.js";
 
 const home = fs.mkdtempSync(path.join(os.tmpdir(), "cudoctor-"));
 const bashrc = path.join(home, ".bashrc");
 const environment = { HOME: home, SHELL: "/bin/bash", PATH: "/usr/bin:/bin" };
-const complaints = [];
-let service, url, browser, page;
+let url, page, complaints, close;
 
 const driverDoes = (settings) => fs.writeFileSync(path.join(home, "driver"), `${settings}\n`);
 const heading = (text) => page.getByRole("heading", { level: 1, name: text }).waitFor();
@@ -31,55 +23,28 @@ async function press(name) {
   await page.waitForURL((next) => next.pathname.startsWith("/runs/") && next.href !== before);
 }
 
-async function inspect(name) {
-  await page.evaluate(axe.source);
-  for (const viewport of [PHONE, LAPTOP]) {
-    for (const colorScheme of ["dark", "light"]) {
-      await page.setViewportSize(viewport);
-      await page.emulateMedia({ colorScheme });
-      const { violations } = await page.evaluate(() => window.axe.run());
-      const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
-      assert.deepEqual(serious.map(({ id, nodes }) => `${name}, ${colorScheme}: ${id} at ${nodes[0].html}`), []);
-      assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} scrolls sideways`);
-      if (process.env.SCREENSHOTS) {
-        await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${viewport.width}-${colorScheme}.png`, fullPage: true });
-      }
-    }
-  }
-}
-
 before(async () => {
   driverDoes("");
   fs.writeFileSync(path.join(home, ".bash_profile"), ". ~/.bashrc\n");
   fs.writeFileSync(bashrc, `export FAKE_DRIVER=~/driver LD_LIBRARY_PATH=${target}/tmp/fake/working\n`);
-  service = spawn(`${target}/debug/cudoctor`, ["serve", "--listen", "0", "--fresh-shell"], { env: environment });
-  url = String(await once(service.stdout, "data")).match(/http\S+/)[0];
-
-  const executablePath = process.env.CHROMIUM ?? execSync("command -v chromium", { encoding: "utf8" }).trim();
-  browser = await chromium.launch({ executablePath });
-  const permissions = ["clipboard-read", "clipboard-write"];
-  page = await browser.newPage({ viewport: LAPTOP, permissions, timezoneId: "Asia/Kathmandu", locale: "en-GB" });
-  page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
-  page.on("pageerror", (error) => complaints.push(error.message));
-  page.on("request", (request) => request.url().startsWith(url) || complaints.push(request.url()));
+  ({ url, page, complaints, close } = await open(["--fresh-shell"], environment));
 });
 
 after(async () => {
-  await browser?.close();
-  service?.kill();
+  await close?.();
   fs.rmSync(home, { recursive: true, maxRetries: 5 });
 });
 
 test("an empty history says what to do", async () => {
   await page.goto(`${url}/runs`);
   await page.getByText("No run is stored yet").waitFor();
-  await inspect("empty");
+  await inspect(page, "empty");
 });
 
 test("probe, break the machine, read the cause and the change, paste the fix, and see green", async () => {
   await page.goto(url);
   await heading("CUDA works");
-  await inspect("working");
+  await inspect(page, "working");
   const time = page.locator("time").first();
   const local = new Date(await time.getAttribute("datetime")).toLocaleTimeString("en-GB", { timeZone: "Asia/Kathmandu" });
   assert.ok((await time.textContent()).includes(local));
@@ -87,7 +52,7 @@ test("probe, break the machine, read the cause and the change, paste the fix, an
   fs.appendFileSync(bashrc, "export CUDA_VISIBLE_DEVICES=1\n");
   await press("Probe again");
   await heading("CUDA is broken. CUDA_VISIBLE_DEVICES hides every GPU");
-  await inspect("broken");
+  await inspect(page, "broken");
   const onFirstScreen = [".fix .script", ".changes .relevant", '.ladder [data-state="failed"]', ".primary"];
   for (const selector of onFirstScreen) {
     const { y, height } = await page.locator(selector).first().boundingBox();
@@ -95,7 +60,7 @@ test("probe, break the machine, read the cause and the change, paste the fix, an
   }
   await page.getByRole("link", { name: /All \d+ changes/ }).click();
   await page.getByText("CUDA_VISIBLE_DEVICES was set: 1").waitFor();
-  await inspect("diff");
+  await inspect(page, "diff");
 
   await page.goBack();
   await page.getByRole("button", { name: "Copy" }).nth(1).press("Enter");
@@ -110,7 +75,7 @@ test("a pasted log is explained", async () => {
   await page.getByRole("button", { name: "Explain" }).click();
   await heading("The program asked for more GPU memory than is free");
   await page.getByText("Line 2: <b>RuntimeError</b>").first().waitFor();
-  await inspect("explanation");
+  await inspect(page, "explanation");
 });
 
 test("a benchmark shows its progress, can be cancelled, and ends up in a chart", async () => {
@@ -119,19 +84,19 @@ test("a benchmark shows its progress, can be cancelled, and ends up in a chart",
   driverDoes("driver 590\nspeed_percent 70");
   await press("Benchmark");
   await heading("The GPU is slower than it was");
-  await inspect("measured");
+  await inspect(page, "measured");
 
   driverDoes("triad hang");
   await page.getByRole("button", { name: "Benchmark" }).click();
   await page.getByText("measuring triad (2 of 14)").waitFor();
   await page.getByRole("button", { name: "Cancel" }).click();
   await heading("was cancelled");
-  await inspect("cancelled");
+  await inspect(page, "cancelled");
   driverDoes("");
 
   await page.getByRole("link", { name: "Benchmarks" }).click();
   await page.locator("text.event", { hasText: "driver 590.57" }).first().waitFor();
-  await inspect("charts");
+  await inspect(page, "charts");
 });
 
 test("a warning is accepted, and a run is noted and pinned", async () => {
@@ -144,7 +109,7 @@ test("a warning is accepted, and a run is noted and pinned", async () => {
   await page.getByRole("button", { name: "Unpin" }).waitFor();
   await page.getByRole("link", { name: "History" }).click();
   await page.getByText("The baseline: <i>fine</i> on Friday").waitFor();
-  await inspect("history");
+  await inspect(page, "history");
 });
 
 test("an export from another machine is imported, and its commands cannot be copied", async () => {
@@ -155,22 +120,22 @@ test("an export from another machine is imported, and its commands cannot be cop
   assert.ok(!exported.includes(home));
 
   await page.getByRole("link", { name: "Import" }).click();
-  await inspect("import");
+  await inspect(page, "import");
   const buffer = Buffer.from(JSON.stringify({ ...JSON.parse(exported), id: "theirs" }));
   await page.getByLabel("The exported file").setInputFiles({ name: "run.json", mimeType: "application/json", buffer });
   await press("Import");
   await page.getByText("unset CUDA_VISIBLE_DEVICES", { exact: true }).waitFor();
   assert.equal(await page.getByRole("button", { name: "Copy" }).count(), 0);
-  await inspect("imported");
+  await inspect(page, "imported");
 });
 
 test("the reference pages are sound, and nothing has complained or left the service", async () => {
   for (const address of ["causes", "causes/linux-driver-in-wsl", "api"]) {
     await page.goto(`${url}/${address}`);
-    await inspect(address.replace("/", "-"));
+    await inspect(page, address.replace("/", "-"));
   }
   assert.deepEqual(complaints, []);
   await page.goto(`${url}/runs/none`);
   await heading("Not Found");
-  await inspect("error");
+  await inspect(page, "error");
 });

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::support::{Service, User, eventually};
+use crate::support::{Service, User, Viewer, eventually};
 
 #[test]
 #[ignore = "needs a GPU"]
@@ -79,4 +79,17 @@ fn another_programs_work_is_left_alone_and_is_no_regression() {
     load.kill().and_then(|()| load.wait()).unwrap();
     assert_eq!([&skipped.measure("copy")["status"], &forced.measure("copy")["status"]], ["skipped", "passed"]);
     forced.expect("ok", "gpu-busy");
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn a_benchmark_that_a_viewer_asks_for_comes_back_from_an_agent() {
+    let (viewer, host) = (Viewer::of(User::of_this_machine()), User::of_this_machine());
+    let _agent = viewer.join(&host);
+    let id = viewer.host_with(None);
+    let request = viewer.ask(&format!("/api/hosts/{id}/bench")).remove(0);
+    let run = viewer.send("GET", &format!("/api/runs/{}", request["run"].as_str().unwrap()), "").report();
+    assert!(run.list("benchmarks").iter().all(|figure| figure["status"] == "passed"), "{run}");
+    println!("{}", run.measure("copy"));
+    crate::support::assert_has(&viewer.send("GET", "/hosts", "").text, "Benchmarks of the NVIDIA");
 }

@@ -104,7 +104,7 @@ fn a_note_and_a_pin_are_set_through_the_api_and_protect_their_run() {
 fn a_retention_setting_prunes_after_each_run() {
     let user = User::with_driver("");
     let old = user.probe();
-    let database = rusqlite::Connection::open(user.path(".local/share/cudoctor/history.db")).unwrap();
+    let database = user.database();
     database.execute("UPDATE runs SET received_at = received_at - 9 * 86400", []).unwrap();
     for (days, status) in [("10", 0), ("8", 2)] {
         user.report(&["probe", "--retain-days", days]);

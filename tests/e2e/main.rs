@@ -9,6 +9,7 @@ mod explain;
 mod faults;
 mod gpu;
 mod history;
+mod lab;
 mod machines;
 mod run;
 mod service;

@@ -70,7 +70,9 @@ def run(model: dict[str, Any], number: int) -> bytes:
 
 def stored_bytes(folder: str) -> int:
     with closing(sqlite3.connect(Path(folder) / "history.db")) as database:
-        return int(database.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0])
+        return int(
+            database.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]
+        )
 
 
 def main() -> None:

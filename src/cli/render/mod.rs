@@ -5,6 +5,7 @@ mod finding;
 mod history;
 mod page;
 mod report;
+mod tokens;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -13,6 +14,7 @@ pub use explanation::{explanation, program_end};
 pub use history::{comparison, runs, timeline};
 pub use page::printable;
 pub use report::report;
+pub use tokens::tokens;
 
 fn local_time(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S %Z").to_string()

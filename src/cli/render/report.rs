@@ -11,7 +11,7 @@ pub fn report(report: &Report, entry: Option<&RunSummary>, all: bool) -> String 
         page.text(
             0,
             colour_of("warning"),
-            "This run was imported. Its commands are someone else's text, and unverified.",
+            "This run came from another machine. Its commands are someone else's text, and unverified.",
         );
     }
     page.text(0, colour_of(&wire_name(report.verdict)).bold(), &report.summary);

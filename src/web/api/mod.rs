@@ -1,6 +1,9 @@
 //! The JSON routes. One registration serves both the router and the OpenAPI document.
 
+mod agents;
+mod hosts;
 mod jobs;
+mod metrics;
 mod runs;
 
 use std::sync::LazyLock;
@@ -20,6 +23,8 @@ use crate::doctor::LARGEST_REPORT;
 use crate::logs::LARGEST_LOG;
 use crate::report::Explanation;
 
+type Reply<T> = Result<Json<T>, Problem>;
+
 pub static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     let mut document = serde_json::to_value(api().into_openapi()).unwrap_or_default();
     // Every route fails in the same form, so it is said once here and not at each of them.
@@ -28,6 +33,9 @@ pub static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     for operation in paths.filter_map(Value::as_object_mut).flat_map(|methods| methods.values_mut()) {
         operation["responses"]["default"] = problem.clone();
     }
+    // The empty alternative is for loopback, which asks for no token unless it is told to.
+    document["components"]["securitySchemes"] = serde_json::json!({"token": {"type": "http", "scheme": "bearer"}});
+    document["security"] = serde_json::json!([{"token": []}, {}]);
     document["info"].as_object_mut().and_then(|info| info.remove("license"));
     document
 });
@@ -52,7 +60,18 @@ fn api() -> OpenApiRouter<Service> {
         .routes(routes!(runs::export))
         .routes(routes!(runs::accept, runs::stop_accepting))
         .routes(routes!(runs::diff))
-        .routes(routes!(runs::hosts))
+        .routes(routes!(hosts::list_hosts))
+        .routes(routes!(hosts::host, hosts::label, hosts::remove))
+        .routes(routes!(hosts::revoke))
+        .routes(routes!(hosts::probe_host))
+        .routes(routes!(hosts::bench_host))
+        .routes(routes!(hosts::request))
+        .routes(routes!(hosts::invite))
+        .routes(routes!(agents::join))
+        .routes(routes!(agents::check_in))
+        .routes(routes!(agents::start))
+        .merge(large(routes!(agents::upload), LARGEST_REPORT))
+        .routes(routes!(metrics::metrics))
         .routes(routes!(causes))
         .routes(routes!(openapi))
         .routes(routes!(health))

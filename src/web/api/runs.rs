@@ -5,17 +5,16 @@ use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
+use super::Reply;
 use crate::report::{Diff, Report};
-use crate::store::{Filter, HostSummary, Page, RunSummary};
+use crate::store::{Filter, Page, RunSummary};
 use crate::views::{self, Format};
 use crate::web::options::{self, Ends};
 use crate::web::{Problem, Service};
-
-type Reply<T> = Result<Json<T>, Problem>;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -36,11 +35,6 @@ pub struct Export {
     keep_private: Option<bool>,
 }
 
-#[derive(Serialize, ToSchema)]
-pub struct Hosts {
-    hosts: Vec<HostSummary>,
-}
-
 /// Lists runs, newest first by arrival.
 #[utoipa::path(get, path = "/api/runs", params(Filter), responses((status = 200, description = "One page", body = Page)))]
 pub async fn list(State(service): State<Service>, Query(filter): Query<Filter>) -> Reply<Page> {
@@ -52,7 +46,7 @@ pub async fn list(State(service): State<Service>, Query(filter): Query<Filter>) 
 #[utoipa::path(post, path = "/api/runs", request_body = Report, responses(
     (status = 201, description = "It was stored", body = RunSummary), (status = 200, description = "It was here already", body = RunSummary)))]
 pub async fn import(State(service): State<Service>, body: Bytes) -> Result<impl IntoResponse, Problem> {
-    let (run, is_new) = service.ask(move |doctor| doctor.import(&body)).await?;
+    let (run, is_new) = service.ask(move |doctor| doctor.import(&body, None)).await?;
     let location = [(header::LOCATION, format!("/api/runs/{}", run.id))];
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, location, Json(run)))
 }
@@ -115,10 +109,4 @@ pub async fn stop_accepting(
 #[utoipa::path(get, path = "/api/diff", params(Ends), responses((status = 200, description = "The changes, most relevant first", body = Diff)))]
 pub async fn diff(State(service): State<Service>, Query(ends): Query<Ends>) -> Reply<Diff> {
     service.ask(move |doctor| Ok(ends.compare(doctor)?.diff)).await.map(Json)
-}
-
-/// Every host with its latest run.
-#[utoipa::path(get, path = "/api/hosts", responses((status = 200, description = "The hosts", body = Hosts)))]
-pub async fn hosts(State(service): State<Service>) -> Reply<Hosts> {
-    service.ask(|doctor| Ok(Hosts { hosts: doctor.store()?.hosts()? })).await.map(Json)
 }

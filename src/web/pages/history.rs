@@ -6,17 +6,18 @@ use axum::extract::{Query, State};
 use super::{PageResult, show};
 use crate::doctor::Comparison;
 use crate::report::Change;
-use crate::store::{Filter, HostSummary, RunSummary, Store, Streak};
+use crate::store::{Filter, HostChoice, RunSummary, Store, Streak};
 use crate::views::chart::{self, BOTTOM, Chart, LEFT, RIGHT, TOP};
 use crate::web::Service;
 use crate::web::options::{self, Ends};
 
 const RUNS_CHARTED: u32 = 60;
+const RUNS_OFFERED: u32 = 20;
 
 #[derive(Template)]
 #[template(path = "history.html")]
 struct HistoryPage {
-    hosts: Vec<HostSummary>,
+    hosts: Vec<HostChoice>,
     filter: Filter,
     streaks: Vec<Streak>,
     /// The query of the next page.
@@ -36,7 +37,7 @@ struct DiffPage<'a> {
 #[derive(Template)]
 #[template(path = "charts.html")]
 struct ChartsPage<'a> {
-    hosts: Vec<HostSummary>,
+    hosts: Vec<HostChoice>,
     filter: Filter,
     charts: Vec<Chart<'a>>,
 }
@@ -62,10 +63,12 @@ pub async fn list(State(service): State<Service>, Query(filter): Query<Filter>) 
 pub async fn diff(State(service): State<Service>, Query(ends): Query<Ends>) -> PageResult {
     let found = service.ask(move |doctor| {
         let (store, comparison) = (doctor.store()?, ends.compare(doctor)?);
-        let recent =
-            store.timeline(&Filter { limit: Some(30), ..Filter::default() })?.0.into_iter().map(|streak| streak.latest);
-        let hosts = store.hosts()?.into_iter().map(|host| host.latest);
-        let mut choices: Vec<_> = recent.chain(hosts).chain([comparison.from.clone(), comparison.to.clone()]).collect();
+        let mut choices = vec![comparison.from.clone(), comparison.to.clone()];
+        for host in [None, Some(&comparison.from.host.id), Some(&comparison.to.host.id)] {
+            let recent = Filter { host: host.cloned(), limit: Some(RUNS_OFFERED), ..Filter::default() };
+            choices.extend(store.timeline(&recent)?.0.into_iter().map(|streak| streak.latest));
+        }
+        choices.extend(store.hosts()?.into_iter().filter_map(|host| host.latest));
         choices.sort_by_key(|run| -run.seq);
         choices.dedup_by_key(|run| run.seq);
         Ok((comparison, choices))
@@ -85,13 +88,11 @@ pub async fn benchmarks(State(service): State<Service>, Query(filter): Query<Fil
 }
 
 /// Without a choice, the host is this machine if it has runs.
-fn for_one_host(store: &Store, filter: Filter) -> anyhow::Result<(Vec<HostSummary>, Filter)> {
-    let hosts = store.hosts()?;
+fn for_one_host(store: &Store, filter: Filter) -> anyhow::Result<(Vec<HostChoice>, Filter)> {
+    let hosts = store.host_choices()?;
     let host = match filter.host.filter(|name| !name.is_empty()) {
-        Some(name) => {
-            Some(hosts.iter().find(|host| host.id == name || host.name == name).map_or(name, |host| host.id.clone()))
-        }
-        None => hosts.iter().min_by_key(|host| host.latest.imported).map(|host| host.id.clone()),
+        Some(name) => Some(store.host(&name).map_or(name, |host| host.id)),
+        None => hosts.first().map(|host| host.id.clone()),
     };
     Ok((hosts, Filter { host, ..filter }))
 }

@@ -3,8 +3,10 @@
 pub mod causes;
 pub mod explain;
 pub mod history;
+pub mod host;
 pub mod import;
 pub mod job;
+pub mod lab;
 pub mod reference;
 pub mod report;
 

@@ -24,6 +24,15 @@ pub struct Acceptance {
     accepted: bool,
 }
 
+/// A viewer opens on its hosts, and any other service on this machine.
+pub async fn front(State(service): State<Service>) -> PageResult {
+    let has_members = || service.ask(|doctor| doctor.store()?.has_members());
+    if service.settings.needs_credentials() || has_members().await.unwrap_or(false) {
+        return go_to("/hosts");
+    }
+    fresh(State(service)).await
+}
+
 pub async fn fresh(State(service): State<Service>) -> PageResult {
     let job = service.jobs.start(service.usual.clone())?;
     match tokio::time::timeout(PATIENCE, job.ended()).await {

@@ -34,8 +34,7 @@ impl Lookalike {
             .is_ok_and(|it| it.status.success())
         {
             assert!(driver == Driver::Fake, "the GPU tests need root, for a mount namespace");
-            // The test runner hides `eprintln!` and not this.
-            std::io::stderr().write_all(b"SKIPPED: a look-alike machine needs root, for a mount namespace\n").unwrap();
+            super::skip("a look-alike machine needs root, for a mount namespace");
             return None;
         }
         let mut command = Command::new("unshare");

@@ -1,6 +1,7 @@
 mod lookalike;
 mod report;
 mod service;
+mod viewer;
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -13,7 +14,8 @@ use tempfile::TempDir;
 
 pub use lookalike::{Driver, Lookalike};
 pub use report::Report;
-pub use service::Service;
+pub use service::{Reply, Service};
+pub use viewer::{Agent, Viewer, token};
 
 pub fn binary() -> PathBuf {
     fs::canonicalize(std::env::var_os("CUDOCTOR_BIN").unwrap_or(env!("CARGO_BIN_EXE_cudoctor").into())).unwrap()
@@ -72,6 +74,10 @@ impl User {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.home.path().join(name)
+    }
+
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path(".local/share/cudoctor/history.db")).unwrap()
     }
 
     /// Writes a file under the home folder, executable in case it is a script, and returns its path.
@@ -157,6 +163,11 @@ pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
         assert!(Instant::now() < deadline, "it never happened");
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+/// The test runner hides `eprintln!` and not this.
+pub fn skip(reason: &str) {
+    std::io::stderr().write_all(format!("SKIPPED: {reason}\n").as_bytes()).unwrap();
 }
 
 pub fn is_alive(pid: i32) -> bool {

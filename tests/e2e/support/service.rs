@@ -42,6 +42,10 @@ impl Service {
         self.send("POST", path, &[("content-type", "application/x-www-form-urlencoded")], body)
     }
 
+    pub fn send_with_token(&self, method: &str, path: &str, token: &str, body: &str) -> Reply {
+        self.send(method, path, &[("authorization", &format!("Bearer {token}"))], body)
+    }
+
     /// `path` may be a whole URL. Redirects are not followed.
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: impl AsRef<[u8]>) -> Reply {
         let url = if path.starts_with('/') { format!("{}{path}", self.url) } else { path.to_owned() };

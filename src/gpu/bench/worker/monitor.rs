@@ -12,8 +12,6 @@ use crate::gpu::worker::channel::{calling, send};
 use crate::gpu::worker::nvml::{aloud, sample};
 
 const INTERVAL: Duration = Duration::from_millis(40);
-/// A desktop keeps a GPU below this; a compute job keeps it above.
-const BUSY_PERCENT: u32 = 50;
 /// Utilisation is averaged over up to a second, so it can still show our own previous run.
 const LOOKS_FOR_IDLE: u32 = 30;
 
@@ -34,7 +32,7 @@ impl Monitor {
             if let Some(count @ 1..) = now.compute_processes.value() {
                 return Some(format!("NVML lists {count} other compute process{}", if count == 1 { "" } else { "es" }));
             }
-            percent = now.utilization_percent.value().filter(|&percent| percent >= BUSY_PERCENT)?;
+            percent = now.load_of_a_compute_job()?;
             thread::sleep(INTERVAL);
         }
         Some(format!("it stayed {percent}% busy before any measure began"))

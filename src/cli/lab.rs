@@ -1,0 +1,164 @@
+//! The commands of a lab: the agent on its hosts, and the tokens of its viewer.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand, ValueEnum};
+use jiff::{Span, SpanRelativeTo};
+use serde_json::json;
+
+use super::arguments::{General, Output};
+use super::{print, read_input, render, write_out};
+use crate::agent::{self, Agent, Schedule, Viewer, systemd};
+use crate::doctor::{Doctor, Request};
+use crate::report::EnvironmentSource;
+use crate::store::{ENROLMENT_SECONDS, Role};
+
+#[derive(Args)]
+pub struct AgentOptions {
+    /// The viewer's address, as its Hosts page shows it
+    #[arg(long, env = "CUDOCTOR_VIEWER", value_name = "URL", value_parser = agent::address)]
+    viewer: String,
+    /// The enrolment token, which is needed only to join
+    #[arg(long, env = "CUDOCTOR_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// A file that holds it
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Trust the certificate authorities in this PEM file, instead of the public ones
+    #[arg(long, value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// The time between probes, as in 30m or 6h. With --once, how often you will run it
+    #[arg(long, default_value = "1h", value_name = "TIME", value_parser = duration)]
+    every: Duration,
+    /// Probe, report, do what the viewer has asked for, and exit
+    #[arg(long)]
+    once: bool,
+    /// Probe the agent's own environment instead of a fresh login shell's
+    #[arg(long, conflicts_with = "fresh_shell")]
+    own_environment: bool,
+    /// Print or install a systemd user unit that runs this agent
+    #[arg(long, ignore_case = true, value_name = "ACTION", conflicts_with = "once")]
+    systemd: Option<UnitAction>,
+    /// The viewer's former address: stay the same host at the new one
+    #[arg(long, value_name = "URL", value_parser = agent::address)]
+    moved_from: Option<String>,
+    /// Forget this viewer, and the runs that wait for it
+    #[arg(long, conflicts_with_all = ["once", "systemd", "moved_from"])]
+    leave: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum UnitAction {
+    Print,
+    Install,
+}
+
+#[derive(Subcommand)]
+pub enum Tokens {
+    /// Make a token, and print it this once
+    Create {
+        #[arg(long, ignore_case = true, default_value = "admin")]
+        role: Role,
+        /// Who or what it is for
+        #[arg(long, default_value = "")]
+        name: String,
+        /// As in 12h or 90d [default: 24h for enrol, and otherwise never]
+        #[arg(long, value_name = "TIME", value_parser = duration)]
+        expires_in: Option<Duration>,
+    },
+    /// List the tokens that hold
+    List,
+    /// End a token, and the browser sessions that it opened
+    Revoke { id: String },
+}
+
+pub fn agent(doctor: &Doctor, options: AgentOptions, general: &General) -> Result<()> {
+    if options.leave {
+        let _lock = agent::lock(doctor, &options.viewer)?;
+        doctor.store()?.leave_viewer(&options.viewer)?;
+        return write_out(&format!("This host no longer reports to {}.\n", options.viewer));
+    } else if let Some(former) = &options.moved_from {
+        let _lock = agent::lock(doctor, former)?;
+        doctor.store()?.move_viewer(former, &options.viewer)?;
+    }
+    let token = options.enrolment_token()?;
+    let source = if options.own_environment { EnvironmentSource::Caller } else { EnvironmentSource::FreshShell };
+    let usual = Request { python: general.python.clone(), ..Request::quick(source) };
+    let schedule = Schedule { every: options.every, once: options.once };
+    let has_joined = doctor.store()?.membership(&options.viewer)?.is_some_and(|it| it.has_joined());
+    let must_join = token.is_some() || (!has_joined && options.systemd == Some(UnitAction::Install));
+    let viewer = Viewer::new(&options.viewer, options.ca.as_deref())?;
+    let agent = || Agent::new(doctor, viewer, token, usual, schedule);
+
+    let Some(action) = options.systemd else { return agent()?.run() };
+    if must_join {
+        agent()?.join()?;
+    }
+    let unit = systemd::unit(&options.as_arguments(doctor, general)?)?;
+    write_out(&match action {
+        UnitAction::Print => unit,
+        UnitAction::Install => format!(
+            "The agent runs from {}.\nTo keep it running while you are signed out: loginctl enable-linger\n",
+            systemd::install(&unit)?.display()
+        ),
+    })
+}
+
+impl AgentOptions {
+    fn enrolment_token(&self) -> Result<Option<String>> {
+        let saved = self.token_file.as_deref().map(|file| read_input(Some(file), 4096)).transpose()?;
+        let token = saved.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned()).or(self.token.clone());
+        let token = token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+        let is_word = |token: &String| token.bytes().all(|byte| byte.is_ascii_graphic());
+        ensure!(token.as_ref().is_none_or(is_word), "an enrolment token is one word, which starts with cudoctor_");
+        Ok(token)
+    }
+
+    fn as_arguments(&self, doctor: &Doctor, general: &General) -> Result<Vec<String>> {
+        let text = |path: &Path| std::path::absolute(path).map(|path| path.to_string_lossy().into_owned());
+        let options = [
+            ("--viewer", Some(self.viewer.clone())),
+            ("--every", Some(format!("{}s", self.every.as_secs()))),
+            ("--data-dir", Some(text(doctor.folder()?.root())?)),
+            ("--driver-timeout", Some(general.driver_timeout.as_secs_f64().to_string())),
+            ("--ca", self.ca.as_deref().map(text).transpose()?),
+            ("--python", general.python.as_deref().map(text).transpose()?),
+            ("--retain-days", general.retain_days.map(|days| days.to_string())),
+        ];
+        let given = options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten();
+        let flag = self.own_environment.then(|| "--own-environment".to_owned());
+        Ok(["agent".to_owned()].into_iter().chain(given).chain(flag).collect())
+    }
+}
+
+pub fn tokens(doctor: &Doctor, command: Tokens, output: Output) -> Result<()> {
+    let store = doctor.store()?;
+    match command {
+        Tokens::Create { role, name, expires_in } => {
+            let usual = (role == Role::Enrol).then_some(ENROLMENT_SECONDS);
+            let lifetime = expires_in.map(|time| time.as_secs().cast_signed()).or(usual);
+            let (token, secret) = store.create_token(name.trim(), role, lifetime)?;
+            let mut json = json!(token);
+            json["token"] = secret.as_str().into();
+            print(output, &json, || secret + "\n")
+        }
+        Tokens::List => {
+            let tokens = store.tokens()?;
+            print(output, &json!({"tokens": tokens}), || render::tokens(&tokens))
+        }
+        Tokens::Revoke { id } => {
+            store.revoke_token(&id)?;
+            print(output, &json!({"revoked": id}), || "The token is revoked.\n".to_owned())
+        }
+    }
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    const TEN_YEARS: u64 = 3653 * 24 * 60 * 60;
+    let span = text.trim().to_lowercase().parse::<Span>().ok();
+    let time =
+        span.and_then(|span| Duration::try_from(span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?).ok());
+    time.filter(|time| (1..=TEN_YEARS).contains(&time.as_secs())).ok_or("it must be a time like 90s, 30m, 12h or 7d")
+}

@@ -1,0 +1,83 @@
+//! What a viewer does with its hosts.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+
+use super::{BadRequest, Doctor, LONGEST_NAME};
+use crate::report::{Host, profile};
+use crate::store::{Filter, HostState, Store};
+
+impl Doctor {
+    /// The hosts that need attention come first. A viewer with no GPU is not one of its own lab's machines.
+    pub fn lab(&self, is_viewer: bool) -> Result<Vec<HostState>> {
+        let (store, own_id) = (self.store()?, self.host().id);
+        let mut hosts = store.hosts()?;
+        let is_bare =
+            |host: &HostState| host.id == own_id && host.agent_version.is_none() && host.fact(profile::GPU).is_empty();
+        if (is_viewer || hosts.len() > 1) && hosts.iter().any(is_bare) && !has_ever_worked(store, &own_id)? {
+            hosts.retain(|host| !is_bare(host));
+        }
+        hosts.sort_by_cached_key(|host| {
+            let place =
+                ["broken", "warning", "unknown", "inconclusive", "ok"].iter().position(|it| *it == host.verdict());
+            (
+                host.revoked,
+                host.verdict() != "broken",
+                !host.silent,
+                place,
+                host.title().to_lowercase(),
+                host.id.clone(),
+            )
+        });
+        Ok(hosts)
+    }
+
+    /// An empty label removes the label.
+    pub fn label_host(&self, name: &str, label: &str) -> Result<HostState> {
+        let (store, label) = (self.store()?, label.trim());
+        ensure!(
+            label.chars().count() <= LONGEST_NAME,
+            BadRequest(format!("a label has at most {LONGEST_NAME} characters"))
+        );
+        let host = store.host(name)?;
+        store.set_label(&host.id, Some(label).filter(|label| !label.is_empty()))?;
+        store.host(&host.id)
+    }
+
+    /// The hosts that a request for `name`, or for `all`, goes to.
+    pub fn addressees(&self, name: &str) -> Result<Vec<Host>> {
+        let store = self.store()?;
+        let hosts = if name.eq_ignore_ascii_case("all") { store.hosts()? } else { vec![store.host(name)?] };
+        let hosts: Vec<_> =
+            hosts.into_iter().filter(HostState::takes_requests).map(|it| Host { id: it.id, name: it.name }).collect();
+        ensure!(
+            !hosts.is_empty(),
+            BadRequest("only a host that has joined, and is not revoked, can be asked".to_owned())
+        );
+        Ok(hosts)
+    }
+}
+
+/// The working host that has the most in common with this one, the same GPU above all.
+pub fn most_alike<'a>(host: &HostState, hosts: &'a [HostState]) -> Option<&'a HostState> {
+    let missing =
+        |of: &BTreeMap<_, _>, from: &BTreeMap<_, _>| of.iter().filter(|&(key, it)| from.get(key) != Some(it)).count();
+    hosts.iter().filter(|other| other.works() && other.id != host.id).min_by_key(|other| {
+        let differences = missing(&host.facts, &other.facts) + missing(&other.facts, &host.facts);
+        (other.fact(profile::GPU) != host.fact(profile::GPU), differences)
+    })
+}
+
+fn has_ever_worked(store: &Store, host: &str) -> Result<bool> {
+    let any = |verdict: &str| {
+        let filter = Filter {
+            host: Some(host.to_owned()),
+            verdict: Some(verdict.to_owned()),
+            limit: Some(1),
+            ..Filter::default()
+        };
+        anyhow::Ok(!store.list(&filter)?.runs.is_empty())
+    };
+    Ok(any("ok")? || any("warning")?)
+}

@@ -1,0 +1,157 @@
+//! Every host that has runs here or has joined: its state, its label, and its removal.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::{Connection, Row, params};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{NotFound, RunSummary, Store, moment, upkeep};
+use crate::report::profile::{self, Figures, Profile};
+
+const STATES: &str = "SELECT hosts.id, hosts.name, label, (SELECT max(seq) FROM runs WHERE host_id = hosts.id), profile, \
+    figures, agent_version, last_contact, clone_of, silent_from < unixepoch(), tokens.id IS NULL \
+    FROM hosts LEFT JOIN members ON members.host_id = hosts.id LEFT JOIN tokens ON tokens.host_id = hosts.id";
+
+#[derive(Clone, Default, Serialize, ToSchema)]
+pub struct HostState {
+    pub id: String,
+    pub name: String,
+    pub label: Option<String>,
+    /// Null until its first run arrives.
+    pub latest: Option<RunSummary>,
+    /// Null for a host that has not joined: this machine, or one whose runs were imported.
+    pub agent_version: Option<String>,
+    /// By the viewer's clock.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub last_contact: Option<Timestamp>,
+    /// Its agent is overdue.
+    pub silent: bool,
+    pub revoked: bool,
+    /// The id of the host whose token it came with.
+    pub clone_of: Option<String>,
+    /// The main facts of its latest run, by their labels.
+    #[schema(value_type = Object)]
+    pub facts: Profile,
+    #[serde(skip)]
+    pub figures: Figures,
+}
+
+/// A host as a list offers it.
+pub struct HostChoice {
+    pub id: String,
+    pub title: String,
+    pub is_remote: bool,
+}
+
+impl HostState {
+    pub fn title(&self) -> &str {
+        self.label.as_deref().unwrap_or(&self.name)
+    }
+
+    pub fn fact(&self, label: &str) -> &str {
+        self.facts.get(label).map_or("", String::as_str)
+    }
+
+    pub fn distro(&self) -> &str {
+        self.facts.get(profile::WSL_NAME).map_or_else(|| self.fact(profile::DISTRO), String::as_str)
+    }
+
+    pub fn verdict(&self) -> &str {
+        self.latest.as_ref().map_or("unknown", |run| &run.verdict)
+    }
+
+    pub fn cause(&self) -> Option<&str> {
+        self.latest.as_ref()?.cause.as_deref()
+    }
+
+    pub fn works(&self) -> bool {
+        matches!(self.verdict(), "ok" | "warning")
+    }
+
+    pub fn takes_requests(&self) -> bool {
+        self.agent_version.is_some() && !self.revoked
+    }
+
+    /// The model, number and figures of each GPU that has been measured and is still there.
+    pub fn gpus(&self) -> impl Iterator<Item = (&str, u32, &BTreeMap<String, f64>)> {
+        let is_there = |model: &str| self.fact(profile::GPU).split(", ").any(|listed| listed.ends_with(model));
+        let models = self.figures.iter().filter(move |(model, _)| is_there(model));
+        models.flat_map(|(model, gpus)| gpus.iter().map(move |(&device, figures)| (model.as_str(), device, figures)))
+    }
+
+    fn read(connection: &Connection, row: &Row) -> Result<Self> {
+        let agent_version: Option<String> = row.get(6)?;
+        let revoked = agent_version.is_some() && row.get(10)?;
+        Ok(Self {
+            id: row.get(0)?,
+            name: row.get(1)?,
+            label: row.get(2)?,
+            latest: row.get::<_, Option<i64>>(3)?.map(|seq| RunSummary::at(connection, seq)).transpose()?,
+            facts: serde_json::from_str(row.get_ref(4)?.as_str()?)?,
+            figures: serde_json::from_str(row.get_ref(5)?.as_str()?)?,
+            agent_version,
+            last_contact: row.get::<_, Option<i64>>(7)?.map(moment),
+            clone_of: row.get(8)?,
+            silent: !revoked && row.get::<_, Option<bool>>(9)? == Some(true),
+            revoked,
+        })
+    }
+}
+
+impl Store {
+    pub fn hosts(&self) -> Result<Vec<HostState>> {
+        self.states("", [])
+    }
+
+    /// The host that a person means by an id, a label or a name.
+    pub fn host(&self, name: &str) -> Result<HostState> {
+        let name = name.trim();
+        let mut found = self.states("WHERE hosts.id = ?", [name])?;
+        if found.is_empty() {
+            found = self.states("WHERE label = ?1 COLLATE NOCASE OR hosts.name = ?1 COLLATE NOCASE", [name])?;
+        }
+        match <[_; 1]>::try_from(found) {
+            Ok([host]) => Ok(host),
+            Err(none) if none.is_empty() => Err(NotFound(format!("there is no host {name:?}")).into()),
+            Err(_) => Err(NotFound(format!("several hosts are called {name:?}; give the id of one")).into()),
+        }
+    }
+
+    /// The hosts that have runs, this machine first.
+    pub fn host_choices(&self) -> Result<Vec<HostChoice>> {
+        let query = "SELECT id, coalesce(label, name) AS title, \
+                     (SELECT imported FROM runs WHERE host_id = hosts.id ORDER BY seq DESC) AS remote \
+                     FROM hosts WHERE remote NOT NULL ORDER BY remote, title";
+        let choice = |row: &Row| row.try_into().map(|(id, title, is_remote)| HostChoice { id, title, is_remote });
+        self.with(|connection| {
+            Ok(connection.prepare_cached(query)?.query_map([], choice)?.collect::<Result<_, _>>()?)
+        })
+    }
+
+    pub fn set_label(&self, host: &str, label: Option<&str>) -> Result<()> {
+        self.execute("UPDATE hosts SET label = ? WHERE id = ?", params![label, host])
+    }
+
+    /// With all its runs.
+    pub fn remove_host(&self, host: &str) -> Result<()> {
+        self.change(|connection| {
+            connection.execute("DELETE FROM outbox WHERE seq IN (SELECT seq FROM runs WHERE host_id = ?)", [host])?;
+            for table in ["runs", "streaks", "accepted_warnings"] {
+                connection.execute(&format!("DELETE FROM {table} WHERE host_id = ?"), [host])?;
+            }
+            connection.execute("DELETE FROM hosts WHERE id = ?", [host])?;
+            Ok(connection.execute_batch(upkeep::DROP_UNUSED_PARTS)?)
+        })
+    }
+
+    fn states(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<HostState>> {
+        self.with(|connection| {
+            let snapshot = connection.transaction()?;
+            let mut query = snapshot.prepare_cached(&format!("{STATES} {condition}"))?;
+            query.query_and_then(values, |row| HostState::read(&snapshot, row))?.collect()
+        })
+    }
+}

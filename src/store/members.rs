@@ -1,0 +1,126 @@
+//! The hosts that have joined this viewer, and how a clone is told from the host that it was copied from.
+//!
+//! Each check-in has a turn, one higher than the last that was answered, and a random nonce. A host sends a check-in
+//! again until it is answered. So a turn that the viewer has seen with another nonce, or has left behind, comes from a
+//! second machine with the same token.
+
+use anyhow::{Result, ensure};
+use rusqlite::{Connection, params};
+use uuid::Uuid;
+
+use super::tokens::{hash, new_id};
+use super::{Store, TooMany};
+use crate::report::Host;
+
+const MOST_MEMBERS: u32 = 4000;
+
+/// What a check-in says of its host.
+pub struct Contact<'a> {
+    pub name: &'a str,
+    pub agent_version: &'a str,
+    pub turn: u32,
+    pub nonce: &'a str,
+    pub silent_after_seconds: u32,
+}
+
+impl Store {
+    /// The host keeps the id that it has for itself unless a member has that one. A repeat is harmless.
+    pub fn join(&self, host: &Host, token: &str) -> Result<()> {
+        self.change(|connection| {
+            if is_known(connection, token)? {
+                return Ok(());
+            }
+            let is_taken = connection.prepare_cached("SELECT 1 FROM members WHERE host_id = ?")?.exists([&host.id])?;
+            let id = if is_taken { Uuid::new_v4().to_string() } else { host.id.clone() };
+            add(connection, &id, &host.name, token, None)
+        })
+    }
+
+    /// Returns true for a clone, whose token is this check-in's nonce from now on.
+    pub fn check_in(&self, host: &str, contact: &Contact) -> Result<bool> {
+        self.change(|connection| {
+            if is_known(connection, contact.nonce)? {
+                return Ok(true);
+            } else if note(connection, host, contact)? {
+                return Ok(false);
+            }
+            let clone = Uuid::new_v4().to_string();
+            add(connection, &clone, contact.name, contact.nonce, Some(host))?;
+            note(connection, &clone, contact)
+        })
+    }
+
+    /// The host and its runs stay.
+    pub fn revoke_host(&self, host: &str) -> Result<()> {
+        self.execute("DELETE FROM tokens WHERE host_id = ?", params![host])
+    }
+
+    pub fn has_members(&self) -> Result<bool> {
+        self.with(|connection| Ok(connection.prepare_cached("SELECT 1 FROM members")?.exists([])?))
+    }
+}
+
+fn is_known(connection: &Connection, token: &str) -> Result<bool> {
+    Ok(connection.prepare_cached("SELECT 1 FROM tokens WHERE sha256 = ?")?.exists([hash(token)])?)
+}
+
+fn add(connection: &Connection, id: &str, name: &str, token: &str, clone_of: Option<&str>) -> Result<()> {
+    let count: u32 = connection.query_one("SELECT count(*) FROM members", [], |row| row.get(0))?;
+    ensure!(count < MOST_MEMBERS, TooMany(format!("a viewer takes {MOST_MEMBERS} hosts; remove one first")));
+    connection.execute("INSERT OR IGNORE INTO hosts (id, name) VALUES (?, ?)", [id, name])?;
+    connection.execute("INSERT INTO members (host_id, clone_of) VALUES (?, ?)", params![id, clone_of])?;
+    let insert = "INSERT INTO tokens (id, sha256, role, host_id) VALUES (?, ?, 'host', ?)";
+    Ok(connection.execute(insert, params![new_id(), hash(token), id]).map(drop)?)
+}
+
+/// False, with nothing changed, if the check-in has been superseded. A viewer that was restored from a backup is
+/// behind its hosts, so any later turn will do.
+fn note(connection: &Connection, host: &str, contact: &Contact) -> Result<bool> {
+    let update = "UPDATE members SET turn = ?2, nonce_sha256 = ?3, agent_version = ?4, last_contact = unixepoch(), \
+                  silent_from = unixepoch() + ?5 WHERE host_id = ?1 AND (turn < ?2 OR (turn, nonce_sha256) = (?2, ?3))";
+    let values = params![host, contact.turn, hash(contact.nonce), contact.agent_version, contact.silent_after_seconds];
+    let is_current = connection.prepare_cached(update)?.execute(values)? > 0;
+    if is_current {
+        let rename = "UPDATE hosts SET name = ?2 WHERE id = ?1 AND name != ?2";
+        connection.prepare_cached(rename)?.execute([host, contact.name])?;
+    }
+    Ok(is_current)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::temporary;
+
+    fn check_in(store: &Store, token: &str, turn: u32, nonce: &str) -> bool {
+        let host = store.holder(token).unwrap().unwrap().host.unwrap();
+        let contact = Contact { name: nonce, agent_version: "1", turn, nonce, silent_after_seconds: 60 };
+        store.check_in(&host, &contact).unwrap()
+    }
+
+    #[test]
+    fn repeats_and_new_names_are_the_same_host_and_each_copy_becomes_one_clone() {
+        let (_folder, store) = temporary();
+        (0..2).for_each(|_| store.join(&Host { id: "h".into(), name: "box".into() }, "t").unwrap());
+        for (turn, nonce) in [(1, "a"), (1, "a"), (2, "b"), (9, "ahead of a backup")] {
+            assert!(!check_in(&store, "t", turn, nonce));
+        }
+        assert_eq!((store.hosts().unwrap().len(), store.host("h").unwrap().name.as_str()), (1, "ahead of a backup"));
+
+        // Two copies of an image that was made at turn 2.
+        assert!(check_in(&store, "t", 2, "b") && !check_in(&store, "b", 3, "first copy"));
+        assert!(check_in(&store, "t", 2, "b") && check_in(&store, "b", 3, "second copy"));
+        assert_eq!(store.hosts().unwrap().len(), 3);
+        assert_eq!(store.host("first copy").unwrap().clone_of.as_deref(), Some("h"));
+    }
+
+    #[test]
+    fn a_second_machine_that_joins_with_the_same_id_gets_another() {
+        let (_folder, store) = temporary();
+        for token in ["one", "two"] {
+            store.join(&Host { id: "h".into(), name: "box".into() }, token).unwrap();
+        }
+        assert_ne!(store.holder("one").unwrap().unwrap().host, store.holder("two").unwrap().unwrap().host);
+        assert!(store.host("BOX").err().unwrap().to_string().starts_with("several hosts"));
+    }
+}

@@ -1,0 +1,110 @@
+//! Each GPU's figures beside those of the same model.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::gpu::bench::{MEASURES, Measure};
+use crate::report::units;
+use crate::store::HostState;
+
+const MOST_COLUMNS: usize = 6;
+/// With two, there is no telling which is the odd one.
+const FEWEST_TO_JUDGE: usize = 3;
+/// Cards of one model differ in their clocks and cooling, on top of a measure's own noise.
+const BETWEEN_CARDS: f64 = 0.08;
+
+pub struct Model<'a> {
+    pub name: &'a str,
+    pub count: usize,
+    /// The odd ones first.
+    pub gpus: Vec<Card<'a>>,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Card<'a> {
+    pub host: &'a HostState,
+    pub device: u32,
+    figures: &'a BTreeMap<String, f64>,
+}
+
+pub struct Row {
+    pub measure: &'static Measure,
+    pub median: String,
+    /// Each GPU's figure, and for an odd one how much slower it is, in percent.
+    pub cells: Vec<(String, Option<u32>)>,
+}
+
+/// With `host`, only its models, and its GPUs first.
+pub fn models<'a>(hosts: &[&'a HostState], host: Option<&str>) -> Vec<Model<'a>> {
+    let mut by_model = BTreeMap::<_, Vec<_>>::new();
+    for &host in hosts {
+        host.gpus()
+            .for_each(|(name, device, figures)| by_model.entry(name).or_default().push(Card { host, device, figures }));
+    }
+    by_model.retain(|_, gpus| host.is_none_or(|id| gpus.iter().any(|gpu| gpu.host.id == id)));
+    by_model.into_iter().map(|(name, gpus)| model(name, gpus, host)).collect()
+}
+
+fn model<'a>(name: &'a str, mut gpus: Vec<Card<'a>>, first: Option<&str>) -> Model<'a> {
+    let norms: Vec<_> = MEASURES.iter().filter_map(|measure| Norm::of(measure, &gpus)).collect();
+    let count = gpus.len();
+    gpus.sort_by_cached_key(|gpu| {
+        (Some(gpu.host.id.as_str()) != first, Reverse(norms.iter().filter_map(|norm| norm.shortfall(gpu)).max()))
+    });
+    gpus.truncate(MOST_COLUMNS);
+    let row = |norm: &Norm| {
+        let figure =
+            |gpu: &Card| gpu.figures.get(norm.measure.name).copied().map(units::significant).unwrap_or_default();
+        let cells = gpus.iter().map(|gpu| (figure(gpu), norm.shortfall(gpu))).collect();
+        Row { measure: norm.measure, median: units::significant(norm.median), cells }
+    };
+    Model { name, count, rows: norms.iter().map(row).collect(), gpus }
+}
+
+struct Norm {
+    measure: &'static Measure,
+    median: f64,
+    count: usize,
+}
+
+impl Norm {
+    fn of(measure: &'static Measure, gpus: &[Card]) -> Option<Self> {
+        let mut values: Vec<f64> = gpus.iter().filter_map(|gpu| gpu.figures.get(measure.name).copied()).collect();
+        values.sort_by(f64::total_cmp);
+        let median = f64::midpoint(*values.get(values.len() / 2)?, values[(values.len() - 1) / 2]);
+        Some(Self { measure, median, count: values.len() })
+    }
+
+    fn shortfall(&self, gpu: &Card) -> Option<u32> {
+        let loss = self.measure.loss(*gpu.figures.get(self.measure.name)?, self.median);
+        (self.count >= FEWEST_TO_JUDGE && loss > self.measure.noise? + BETWEEN_CARDS)
+            .then(|| (loss * 100.0).round() as u32)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::host;
+    use super::*;
+
+    fn odd_ones(measure: &str, gpus: &[(&str, f64)]) -> Vec<u32> {
+        let measured = |&(model, value): &(&str, f64)| HostState {
+            figures: serde_json::from_value(json!({model: {"0": {measure: value}}})).unwrap(),
+            ..host("box", "ok", &[("GPU", model)])
+        };
+        let hosts: Vec<_> = gpus.iter().map(measured).collect();
+        let models = models(&hosts.iter().collect::<Vec<_>>(), None);
+        models.iter().flat_map(|model| &model.rows[0].cells).filter_map(|cell| cell.1).collect()
+    }
+
+    #[test]
+    fn only_a_clear_loss_against_enough_of_the_same_model_is_odd() {
+        assert_eq!(odd_ones("copy", &[("A", 100.0), ("A", 101.0), ("A", 60.0), ("B", 10.0)]), [40]);
+        assert_eq!(odd_ones("launch-wait", &[("A", 10.0), ("A", 10.0), ("A", 1.0), ("A", 100.0)]), [90]);
+        assert!(odd_ones("copy", &[("A", 100.0), ("A", 110.0), ("A", 85.0)]).is_empty());
+        assert!(odd_ones("copy", &[("A", 100.0), ("A", 10.0)]).is_empty());
+    }
+}

@@ -1,0 +1,81 @@
+//! Accepts connections, within limits that keep slow or many clients from holding the service.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::extract::ConnectInfo;
+use axum::{Extension, Router};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::{GracefulShutdown, Watcher};
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_io_timeout::TimeoutStream;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tower_layer::Layer;
+
+pub const MOST_CONNECTIONS: usize = 5000;
+/// For the TLS handshake, for a request's headers, and between requests.
+const HEADER_PATIENCE: Duration = Duration::from_secs(10);
+/// For a client that has stopped reading.
+const WRITE_PATIENCE: Duration = Duration::from_secs(30);
+const LARGEST_HEADERS: usize = 64 << 10;
+
+static PLACES: Semaphore = Semaphore::const_new(MOST_CONNECTIONS);
+
+pub fn tls(certificate_file: &Path, key_file: &Path) -> Result<TlsAcceptor> {
+    let read = |file: &Path| {
+        let bytes = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+        anyhow::Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned().into_bytes())
+    };
+    let chain = CertificateDer::pem_slice_iter(&read(certificate_file)?).collect::<Result<Vec<_>, _>>();
+    let chain = chain.ok().filter(|chain| !chain.is_empty());
+    let chain = chain.with_context(|| format!("{} has no certificate in PEM form", certificate_file.display()))?;
+    let key = PrivateKeyDer::from_pem_slice(&read(key_file)?)
+        .with_context(|| format!("{} has no unencrypted private key in PEM form", key_file.display()))?;
+    let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
+    let config = config.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key);
+    Ok(Arc::new(config.context("the certificate and the key cannot be used together")?).into())
+}
+
+/// Never ends by itself.
+pub async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, router: Router, open: Arc<GracefulShutdown>) {
+    while let Ok(place) = PLACES.acquire().await {
+        let Ok((stream, peer)) = listener.accept().await else {
+            // Out of descriptors, most likely, until a connection closes.
+            sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        let _ = stream.set_nodelay(true);
+        let mut stream = TimeoutStream::new(stream);
+        stream.set_write_timeout(Some(WRITE_PATIENCE));
+        let (stream, tls, watcher) = (Box::pin(stream), tls.clone(), open.watcher());
+        let routes = Extension(ConnectInfo(peer)).layer(router.clone());
+        tokio::spawn(async move {
+            let _place = place;
+            let Some(tls) = tls else { return converse(stream, routes, watcher).await };
+            if let Ok(Ok(stream)) = timeout(HEADER_PATIENCE, tls.accept(stream)).await {
+                converse(stream, routes, watcher).await;
+            }
+        });
+    }
+}
+
+type Routes = axum::middleware::AddExtension<Router, ConnectInfo<std::net::SocketAddr>>;
+
+async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin + 'static, routes: Routes, watcher: Watcher) {
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE).max_buf_size(LARGEST_HEADERS);
+    // A client that goes away is nothing to report.
+    let _ = watcher.watch(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes))).await;
+}

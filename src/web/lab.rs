@@ -1,0 +1,147 @@
+//! What the lab's pages and its API both do.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use axum::http::HeaderMap;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+use utoipa::{IntoParams, ToSchema};
+
+use super::access::{self, loopback};
+use super::options::Names;
+use super::{Problem, Service};
+use crate::agent::protocol::RemoteJob;
+use crate::store::{ENROLMENT_SECONDS, HostRequest, HostState, Role};
+
+const USUAL_EXPIRY_SECONDS: u32 = 5 * 60;
+const LONGEST_EXPIRY_SECONDS: u32 = 24 * 60 * 60;
+
+/// Wakes the check-ins that wait for a request.
+#[derive(Default)]
+pub struct Bells(Mutex<HashMap<String, watch::Sender<()>>>);
+
+#[derive(Default, Deserialize, ToSchema, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct RemoteOptions {
+    /// For a probe: also use the compilers, debuggers and frameworks.
+    deep: Option<bool>,
+    /// For a benchmark: names, with commas between them. The suite by default.
+    #[param(value_type = Option<String>)]
+    measures: Option<Names>,
+    /// For a benchmark: one GPU.
+    device: Option<u32>,
+    /// How many seconds the request waits for its host. 300 by default.
+    #[param(minimum = 1, maximum = 86400)]
+    #[schema(minimum = 1, maximum = 86400)]
+    expires_in: Option<u32>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Invitation {
+    /// The line to paste on each host.
+    pub command: String,
+    pub token: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub expires_at: Timestamp,
+    /// The address in it works only on this machine.
+    pub is_local: bool,
+}
+
+impl Bells {
+    pub fn listen(&self, host: &str) -> watch::Receiver<()> {
+        self.all().entry(host.to_owned()).or_default().subscribe()
+    }
+
+    pub fn ring(&self, host: &str) {
+        self.all().remove(host);
+    }
+
+    pub fn ring_all(&self) {
+        self.all().clear();
+    }
+
+    /// Dropping a sender is what wakes its receivers.
+    fn all(&self) -> MutexGuard<'_, HashMap<String, watch::Sender<()>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl RemoteOptions {
+    /// The body overrides the query.
+    pub fn with_json(self, body: &[u8]) -> Result<Self, Problem> {
+        let json: Self = super::options::json_or_nothing(body)?;
+        Ok(Self {
+            deep: json.deep.or(self.deep),
+            measures: json.measures.or(self.measures),
+            device: json.device.or(self.device),
+            expires_in: json.expires_in.or(self.expires_in),
+        })
+    }
+
+    pub fn probe(&self) -> Result<RemoteJob, Problem> {
+        match self.measures.is_some() || self.device.is_some() {
+            true => Err(Problem::bad_request("a probe takes only the options deep and expires_in")),
+            false => Ok(RemoteJob::Probe { deep: self.deep.unwrap_or_default() }),
+        }
+    }
+
+    pub fn bench(&self) -> Result<RemoteJob, Problem> {
+        match self.deep {
+            Some(_) => Err(Problem::bad_request(super::options::DEEP_IS_FOR_PROBES)),
+            None => Ok(RemoteJob::Bench { measures: Names::list(self.measures.clone()), device: self.device }),
+        }
+    }
+}
+
+impl Service {
+    pub async fn hosts(&self) -> Result<Vec<HostState>, Problem> {
+        let is_viewer = self.settings.needs_credentials();
+        self.ask(move |doctor| doctor.lab(is_viewer)).await
+    }
+
+    /// Asks one host, or `all`.
+    pub async fn request(
+        &self,
+        host: String,
+        job: RemoteJob,
+        options: &RemoteOptions,
+    ) -> Result<Vec<HostRequest>, Problem> {
+        job.work()?;
+        let expiry = options.expires_in.unwrap_or(USUAL_EXPIRY_SECONDS);
+        if !(1..=LONGEST_EXPIRY_SECONDS).contains(&expiry) {
+            return Err(Problem::bad_request(format!("expires_in must be from 1 to {LONGEST_EXPIRY_SECONDS} seconds")));
+        }
+        let job = serde_json::to_value(job)?;
+        let requests =
+            self.ask(move |doctor| doctor.store()?.request(&doctor.addressees(&host)?, &job, expiry)).await?;
+        requests.iter().for_each(|request| self.bells.ring(&request.host.id));
+        Ok(requests)
+    }
+
+    /// Revokes a host, and with `remove` also deletes it and its runs. Its agent hears of it at once.
+    pub async fn dismiss(&self, name: String, remove: bool) -> Result<String, Problem> {
+        let dismissed = self.ask(move |doctor| {
+            let (store, host) = (doctor.store()?, doctor.store()?.host(&name)?);
+            if remove { store.remove_host(&host.id) } else { store.revoke_host(&host.id) }.map(|()| host.id)
+        });
+        dismissed.await.inspect(|host| self.bells.ring(host))
+    }
+
+    pub async fn invite(&self, headers: &HeaderMap) -> Result<Invitation, Problem> {
+        let host = access::host(headers).ok_or_else(|| Problem::bad_request("the request names no host"))?;
+        let url = self.settings.public_url.clone().unwrap_or_else(|| format!("{}://{host}", self.settings.scheme()));
+        let create = |doctor: &crate::doctor::Doctor| {
+            doctor.store()?.create_token("a line to join", Role::Enrol, Some(ENROLMENT_SECONDS))
+        };
+        let (made, token) = self.ask(create).await?;
+        Ok(Invitation {
+            command: format!("cudoctor agent --viewer {} --token {token}", shlex::try_quote(&url)?),
+            token,
+            expires_at: made.expires_at.unwrap_or(Timestamp::MAX),
+            is_local: self.settings.public_url.is_none() && loopback::is_loopback(&host),
+        })
+    }
+}

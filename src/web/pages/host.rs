@@ -1,0 +1,119 @@
+//! One host of a lab, and its buttons.
+
+use askama::Template;
+use axum::extract::{Path, State};
+use axum::{Extension, Form};
+use serde::Deserialize;
+
+use super::{PageResult, go_to, show};
+use crate::agent::protocol::RemoteJob;
+use crate::doctor::most_alike;
+use crate::store::{HostRequest, HostState};
+use crate::views::lab::{self, Model};
+use crate::web::access::Caller;
+use crate::web::lab::RemoteOptions;
+use crate::web::{Problem, Service};
+
+#[derive(Template)]
+#[template(path = "host.html")]
+struct HostPage<'a> {
+    caller: Caller,
+    host: &'a HostState,
+    original: Option<&'a HostState>,
+    alike: Option<&'a HostState>,
+    requests: Vec<HostRequest>,
+    models: Vec<Model<'a>>,
+}
+
+#[derive(Deserialize)]
+pub struct Label {
+    label: String,
+}
+
+#[derive(Deserialize)]
+pub struct Confirmation {
+    #[serde(default)]
+    sure: bool,
+}
+
+pub async fn page(
+    State(service): State<Service>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+) -> PageResult {
+    let (host, all) = with_others(&service, id).await?;
+    let id = host.id.clone();
+    let current: Vec<_> = all.iter().filter(|other| !other.revoked || other.id == id).collect();
+    show(&HostPage {
+        caller,
+        original: all.iter().find(|other| Some(&other.id) == host.clone_of.as_ref()),
+        alike: most_alike(&host, &all),
+        models: lab::models(&current, Some(&host.id)),
+        requests: service.ask(move |doctor| doctor.store()?.recent_requests(&id)).await?,
+        host: &host,
+    })
+}
+
+pub async fn compare(State(service): State<Service>, Path(id): Path<String>) -> PageResult {
+    let (host, all) = with_others(&service, id).await?;
+    let ends = most_alike(&host, &all).and_then(|alike| alike.latest.as_ref()).zip(host.latest.as_ref());
+    let (from, to) = ends.ok_or_else(|| Problem::not_found("no other host works, or this one has no run yet"))?;
+    go_to(&format!("/diff?from={}&to={}", from.id, to.id))
+}
+
+pub async fn probe(
+    State(service): State<Service>,
+    Path(id): Path<String>,
+    Form(options): Form<RemoteOptions>,
+) -> PageResult {
+    request(&service, id, options.probe()?, &options).await
+}
+
+pub async fn bench(
+    State(service): State<Service>,
+    Path(id): Path<String>,
+    Form(options): Form<RemoteOptions>,
+) -> PageResult {
+    request(&service, id, options.bench()?, &options).await
+}
+
+pub async fn label(State(service): State<Service>, Path(id): Path<String>, Form(form): Form<Label>) -> PageResult {
+    go_to(&format!("/hosts/{}", service.ask(move |doctor| doctor.label_host(&id, &form.label)).await?.id))
+}
+
+pub async fn revoke(
+    State(service): State<Service>,
+    Path(id): Path<String>,
+    Form(form): Form<Confirmation>,
+) -> PageResult {
+    form.check()?;
+    go_to(&format!("/hosts/{}", service.dismiss(id, false).await?))
+}
+
+pub async fn remove(
+    State(service): State<Service>,
+    Path(id): Path<String>,
+    Form(form): Form<Confirmation>,
+) -> PageResult {
+    form.check()?;
+    service.dismiss(id, true).await?;
+    go_to("/hosts")
+}
+
+impl Confirmation {
+    fn check(&self) -> Result<(), Problem> {
+        if self.sure { Ok(()) } else { Err(Problem::bad_request("this cannot be undone, so tick the box first")) }
+    }
+}
+
+async fn with_others(service: &Service, id: String) -> Result<(HostState, Vec<HostState>), Problem> {
+    Ok((service.ask(move |doctor| doctor.store()?.host(&id)).await?, service.hosts().await?))
+}
+
+async fn request(service: &Service, id: String, job: RemoteJob, options: &RemoteOptions) -> PageResult {
+    let is_for_all = id == "all";
+    match service.request(id, job, options).await?.first() {
+        Some(request) if !is_for_all => go_to(&format!("/hosts/{}", request.host.id)),
+        _ => go_to("/hosts"),
+    }
+}

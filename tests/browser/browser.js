@@ -1,0 +1,47 @@
+// Chromium, and what every page is checked for.
+// With SCREENSHOTS set to a folder, each page is also saved there: light and dark, wide and narrow.
+import assert from "node:assert/strict";
+import { execSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import path from "node:path";
+
+import axe from "axe-core";
+import { chromium } from "playwright-core";
+
+export const target = path.resolve(import.meta.dirname, "../../target");
+export const cudoctor = `${target}/debug/cudoctor`;
+export const LAPTOP = { width: 1366, height: 660 };
+const PHONE = { width: 375, height: 700 };
+
+/** Starts the service, and a page that notes every error and every request that leaves the service. */
+export async function open(options, env) {
+  const service = spawn(cudoctor, ["serve", "--listen", "0", ...options], { env });
+  const url = String(await once(service.stdout, "data")).match(/http\S+/)[0];
+
+  const executablePath = process.env.CHROMIUM ?? execSync("command -v chromium", { encoding: "utf8" }).trim();
+  const browser = await chromium.launch({ executablePath });
+  const permissions = ["clipboard-read", "clipboard-write"];
+  const page = await browser.newPage({ viewport: LAPTOP, permissions, timezoneId: "Asia/Kathmandu", locale: "en-GB" });
+  const complaints = [];
+  page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
+  page.on("pageerror", (error) => complaints.push(error.message));
+  page.on("request", (request) => request.url().startsWith(url) || complaints.push(request.url()));
+  return { url, page, complaints, close: () => browser.close().finally(() => service.kill()) };
+}
+
+export async function inspect(page, name) {
+  await page.evaluate(axe.source);
+  for (const viewport of [PHONE, LAPTOP]) {
+    for (const colorScheme of ["dark", "light"]) {
+      await page.setViewportSize(viewport);
+      await page.emulateMedia({ colorScheme });
+      const { violations } = await page.evaluate(() => window.axe.run());
+      const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
+      assert.deepEqual(serious.map(({ id, nodes }) => `${name}, ${colorScheme}: ${id} at ${nodes[0].html}`), []);
+      assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} scrolls sideways`);
+      if (process.env.SCREENSHOTS) {
+        await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${viewport.width}-${colorScheme}.png`, fullPage: true });
+      }
+    }
+  }
+}
