@@ -18,6 +18,7 @@ impl Doctor {
         if (is_viewer || hosts.len() > 1) && hosts.iter().any(is_bare) && !has_ever_worked(store, &own_id)? {
             hosts.retain(|host| !is_bare(host));
         }
+        tell_apart(&mut hosts);
         hosts.sort_by_cached_key(|host| {
             let place =
                 ["broken", "warning", "unknown", "inconclusive", "ok"].iter().position(|it| *it == host.verdict());
@@ -67,6 +68,19 @@ pub fn most_alike<'a>(host: &HostState, hosts: &'a [HostState]) -> Option<&'a Ho
         let differences = missing(&host.facts, &other.facts) + missing(&other.facts, &host.facts);
         (other.fact(profile::GPU) != host.fact(profile::GPU), differences)
     })
+}
+
+/// The distros of one Windows machine share its name, and clones may share the distro's too.
+fn tell_apart(hosts: &mut [HostState]) {
+    let qualifiers: [fn(&HostState) -> String; 2] =
+        [|host| host.distro().to_owned(), |host| host.id.chars().take(6).collect()];
+    for qualifier in qualifiers {
+        let mut counts = BTreeMap::<_, u32>::new();
+        hosts.iter().for_each(|host| *counts.entry(host.title().to_owned()).or_default() += 1);
+        for host in hosts.iter_mut().filter(|host| counts[host.title()] > 1) {
+            host.distinct_title = Some(format!("{} ({})", host.plain_title(), qualifier(host)));
+        }
+    }
 }
 
 fn has_ever_worked(store: &Store, host: &str) -> Result<bool> {

@@ -37,6 +37,9 @@ pub struct HostState {
     pub facts: Profile,
     #[serde(skip)]
     pub figures: Figures,
+    /// What it is called beside hosts of the same name.
+    #[serde(skip)]
+    pub distinct_title: Option<String>,
 }
 
 /// A host as a list offers it.
@@ -48,6 +51,10 @@ pub struct HostChoice {
 
 impl HostState {
     pub fn title(&self) -> &str {
+        self.distinct_title.as_deref().unwrap_or(self.plain_title())
+    }
+
+    pub fn plain_title(&self) -> &str {
         self.label.as_deref().unwrap_or(&self.name)
     }
 
@@ -97,6 +104,7 @@ impl HostState {
             clone_of: row.get(8)?,
             silent: !revoked && row.get::<_, Option<bool>>(9)? == Some(true),
             revoked,
+            distinct_title: None,
         })
     }
 }

@@ -67,6 +67,7 @@ test("sign in, add hosts, and see what sets the broken one apart", async () => {
   await page.locator("[data-reload]").waitFor({ state: "detached" });
   await heading("CUDA is broken on 1 of 4 hosts");
   await page.getByRole("cell", { name: "◆ <b>" }).waitFor();
+  await page.getByText(/^\s*on .+ \(Kali\)/).waitFor();
   await inspect(page, "lab");
   await page.getByRole("link", { name: "Compare with a working host" }).click();
   await page.getByText("CUDA_VISIBLE_DEVICES was set: <b>").waitFor();

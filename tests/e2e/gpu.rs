@@ -82,7 +82,7 @@ fn another_programs_work_is_left_alone_and_is_no_regression() {
 }
 
 #[test]
-#[ignore = "needs an NVIDIA GPU"]
+#[ignore = "needs a GPU"]
 fn a_benchmark_that_a_viewer_asks_for_comes_back_from_an_agent() {
     let (viewer, host) = (Viewer::of(User::of_this_machine()), User::of_this_machine());
     let _agent = viewer.join(&host);

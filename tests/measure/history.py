@@ -1,7 +1,8 @@
 """Times every page and list with 10,000 and with 100,000 stored runs, and measures memory and disk.
 
 Usage: python3 tests/measure/history.py PATH-TO-CUDOCTOR RUN.json
-RUN.json is the output of `cudoctor bench --json`, from which the history is made.
+RUN.json is the output of `cudoctor bench --json`, from which the history is made. Two services, one for each size,
+are asked in turn, so that whatever else the machine does slows both alike.
 """
 
 import http.client
@@ -33,6 +34,8 @@ PAGES = [
     "/api/runs/latest",
     "/api/diff",
     "/api/hosts",
+    "/hosts",
+    "/hosts/host0",
 ]
 
 
@@ -77,19 +80,21 @@ def stored_bytes(folder: str) -> int:
 
 def main() -> None:
     model = json.loads(Path(sys.argv[2]).read_text())
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as small_folder:
         service = Service(folder)
-        times = []
-        for numbers in [range(10_000), range(10_000, 100_000)]:
-            for number in numbers:
-                service.ask("/api/runs", run(model, number))
-            times.append({page: sorted(service.ask(page) for _ in range(200))[189] for page in PAGES})
+        for number in range(100_000):
+            if number == 10_000:
+                subprocess.run([sys.argv[1], "--data-dir", folder, "backup", f"{small_folder}/history.db"], check=True)
+            service.ask("/api/runs", run(model, number))
+        services = [Service(small_folder), service]
         print(f"{'95th percentile, ms':46}{'10,000':>9}{'100,000':>9}")
         for page in PAGES:
-            print(f"{page:46}{times[0][page]:9.2f}{times[1][page]:9.2f}")
+            times = zip(*([it.ask(page) for it in services] for _ in range(400)), strict=True)
+            print(f"{page:46}" + "".join(f"{sorted(of_size)[379]:9.2f}" for of_size in times))
         print(f"a run takes {stored_bytes(folder) / 100_000:.0f} bytes; the service holds {service.megabytes():.0f} MB")
-        service.process.terminate()
-        service.process.wait()
+        for each in services:
+            each.process.terminate()
+            each.process.wait()
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ fn text(hosts: &[HostState]) -> prometheus::Result<String> {
 
     for host in hosts.iter().filter(|host| !host.revoked) {
         let set = |gauge: &GaugeVec, labels: &[&str], value| {
-            gauge.with_label_values(&[&[host.title(), &host.id], labels].concat()).set(value);
+            gauge.with_label_values(&[&[host.plain_title(), &host.id], labels].concat()).set(value);
         };
         set(&verdict, &[host.verdict(), host.cause().unwrap_or_default()], 1.0);
         set(&broken, &[], f64::from(host.verdict() == "broken"));
