@@ -1,12 +1,12 @@
 //! The one folder that cudoctor writes to. It is private to its owner.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, lchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use etcetera::BaseStrategy;
+
+use crate::os::{self, hand_to_folder_owner};
 
 #[derive(Clone, Debug)]
 pub struct DataDir(PathBuf);
@@ -16,9 +16,8 @@ impl DataDir {
     pub fn open(chosen: Option<&Path>) -> Result<Self> {
         let path = match chosen {
             Some(path) => std::path::absolute(path)?,
-            None => etcetera::choose_base_strategy()
+            None => os::data_folder()
                 .context("there is no home folder for the data; name a folder with --data-dir")?
-                .data_dir()
                 .join("cudoctor"),
         };
         create_private(&path).with_context(|| format!("cannot use the data folder {}", path.display()))?;
@@ -36,12 +35,15 @@ impl DataDir {
     /// Opens a file of the folder for reading and writing, creating it if need be.
     pub fn file(&self, name: &str) -> Result<File> {
         let path = self.path(name);
-        let mut options = OpenOptions::new();
-        // Root must not be led elsewhere by a link in another user's folder.
-        options.read(true).write(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
-        let file = options.open(&path).with_context(|| format!("cannot open {}", path.display()))?;
+        let file = os::private_file().read(true).write(true).create(true).open(&path);
+        let file = file.with_context(|| format!("cannot open {}", path.display()))?;
         hand_to_folder_owner(&path)?;
         Ok(file)
+    }
+
+    pub fn replace(&self, name: &str, content: &[u8]) -> Result<()> {
+        let mut file = self.file(name)?;
+        Ok(file.set_len(0).and_then(|()| file.write_all(content))?)
     }
 
     /// This host's random id, made on first use.
@@ -65,22 +67,9 @@ fn create_private(path: &Path) -> io::Result<()> {
     if let Some(parent) = path.parent() {
         create_private(parent)?;
     }
-    match DirBuilder::new().mode(0o700).create(path) {
+    match os::create_private_folder(path) {
         Err(_) if path.is_dir() => Ok(()),
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(io::ErrorKind::NotADirectory.into()),
         result => result.and_then(|()| hand_to_folder_owner(path)),
     }
-}
-
-/// Under sudo, a root-owned file in the user's folder would lock the user out of their history.
-fn hand_to_folder_owner(path: &Path) -> io::Result<()> {
-    if let Some(parent) = path.parent()
-        && nix::unistd::geteuid().is_root()
-    {
-        let folder = fs::metadata(parent)?;
-        if folder.uid() != 0 && fs::symlink_metadata(path)?.uid() == 0 {
-            lchown(path, Some(folder.uid()), Some(folder.gid()))?;
-        }
-    }
-    Ok(())
 }

@@ -12,6 +12,9 @@ mod facts;
 #[allow(unsafe_code)]
 mod gpu;
 mod logs;
+#[cfg(test)]
+mod mangling;
+mod os;
 mod program;
 mod report;
 mod store;

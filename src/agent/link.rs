@@ -1,12 +1,19 @@
 //! This host's standing with one viewer: joining, checking in and uploading.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::protocol::{Answer, CheckIn, Joining, Offer, PROTOCOL};
 use super::viewer::{Refusal, Viewer};
 use super::{Fatal, say};
 use crate::doctor::Doctor;
 use crate::store::{Membership, Outcome};
+
+/// How a host gets in where it has no token of its own yet.
+pub struct Credentials {
+    pub enrolment_token: Option<String>,
+    /// The address under which it has one.
+    pub moved_from: Option<String>,
+}
 
 pub struct Link<'a> {
     doctor: &'a Doctor,
@@ -26,11 +33,26 @@ impl<'a> Link<'a> {
     pub fn new(
         doctor: &'a Doctor,
         viewer: Viewer,
-        enrolment_token: Option<String>,
+        credentials: Credentials,
         silent_after_seconds: u32,
     ) -> Result<Self> {
+        let Credentials { enrolment_token, moved_from } = credentials;
+        let known = doctor.store()?.memberships()?;
+        let former = known.iter().find(|it| it.has_joined() && Some(&it.viewer) == moved_from.as_ref());
+        let membership = former.or(known.iter().find(|it| it.viewer == viewer.url)).cloned();
+        if !membership.as_ref().is_some_and(Membership::has_joined) {
+            let other = known.iter().find(|it| it.has_joined()).map(|Membership { viewer, .. }| {
+                format!(
+                    ". It has joined {viewer}: if that is the same viewer, stay one host with --moved-from {viewer}"
+                )
+            });
+            let unjoined = format!("this host has not joined {}", viewer.url);
+            let may_join = enrolment_token.is_some() && moved_from.is_none();
+            ensure!(may_join, "{unjoined}{}", other.unwrap_or("; paste the line from its Hosts page".to_owned()));
+            other.inspect(|other| say(&format!("So far {unjoined}{other}")));
+        }
         Ok(Self {
-            membership: doctor.store()?.membership(&viewer.url)?.unwrap_or_else(|| Membership::new(&viewer.url)),
+            membership: membership.unwrap_or_else(|| Membership::new(&viewer.url)),
             doctor,
             viewer,
             enrolment_token,
@@ -46,7 +68,7 @@ impl<'a> Link<'a> {
         if self.is_identified {
             return Ok(());
         } else if !self.membership.has_joined() {
-            self.join()?;
+            self.join().context("this host has not joined yet")?;
         }
         // This one was prepared before the start, so a copy of this machine has it too.
         if let Err(error) = self.check_in(0) {
@@ -59,19 +81,19 @@ impl<'a> Link<'a> {
             return self.identify();
         }
         self.check_in(0)?;
+        // Only now, so that a mistyped address changes nothing.
+        self.doctor.store()?.move_viewer(&mut self.membership, &self.viewer.url)?;
         self.is_identified = true;
         say(&format!("Reporting to {}", self.viewer.url));
         Ok(())
     }
 
     fn join(&mut self) -> Result<()> {
-        let unjoined =
-            || Fatal(format!("this host has not joined {}; paste the line from its Hosts page", self.viewer.url));
-        let enrolment_token = self.enrolment_token.as_ref().ok_or_else(unjoined)?;
+        let enrolment_token = self.enrolment_token.as_deref().unwrap_or_default();
         self.doctor.store()?.keep_membership(&self.membership)?;
         let joining = Joining { protocol: PROTOCOL, host: self.doctor.host(), token: self.membership.token.clone() };
         self.viewer.call("join", enrolment_token, &joining).map_err(|error| {
-            if Refusal::is_among(&error, &[401, 403]) { anyhow!(Fatal(format!("cannot join: {error}"))) } else { error }
+            if Refusal::is_among(&error, &[401, 403]) { anyhow!(Fatal(error.to_string())) } else { error }
         })?;
         self.doctor.store()?.note_joining(&mut self.membership, enrolment_token)
     }
@@ -127,7 +149,7 @@ impl<'a> Link<'a> {
     fn call(&self, route: &str, message: &impl serde::Serialize) -> Result<serde_json::Value> {
         self.viewer.call(route, &self.membership.token, message).map_err(|error| {
             let revoked =
-                "the viewer has revoked or removed this host. To join again, paste a new line from its Hosts page";
+                "the viewer has revoked or removed this host, or never knew it. To join, paste a new line from its Hosts page";
             if Refusal::is_among(&error, &[401]) { anyhow!(Fatal(revoked.to_owned())) } else { error }
         })
     }

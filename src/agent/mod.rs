@@ -15,6 +15,7 @@ use anyhow::{Context, Result, bail};
 use sha2::{Digest, Sha256};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+pub use link::Credentials;
 pub use viewer::{Viewer, address};
 
 use crate::doctor::{Doctor, Request};
@@ -54,7 +55,7 @@ pub struct Agent<'a> {
     schedule: Schedule,
     signals: Signals,
     /// Two agents with one token would be taken for a host and its clone.
-    _lock: std::fs::File,
+    _locks: Vec<std::fs::File>,
 }
 
 /// A signal ends the agent at once, unless a job first has to clear up after itself.
@@ -67,14 +68,15 @@ impl<'a> Agent<'a> {
     pub fn new(
         doctor: &'a Doctor,
         viewer: Viewer,
-        enrolment_token: Option<String>,
+        credentials: Credentials,
         usual: Request,
         schedule: Schedule,
     ) -> Result<Self> {
-        let lock = lock(doctor, &viewer.url)?;
+        let addresses = [Some(&viewer.url), credentials.moved_from.as_ref().filter(|former| **former != viewer.url)];
+        let locks = addresses.into_iter().flatten().map(|address| lock(doctor, address)).collect::<Result<_>>()?;
         let two_periods = if schedule.once { u32::try_from(2 * schedule.every.as_secs())? } else { 0 };
-        let link = Link::new(doctor, viewer, enrolment_token, two_periods + SILENT_AFTER_SECONDS)?;
-        Ok(Self { doctor, link, usual, schedule, signals: Signals::catch()?, _lock: lock })
+        let link = Link::new(doctor, viewer, credentials, two_periods + SILENT_AFTER_SECONDS)?;
+        Ok(Self { doctor, link, usual, schedule, signals: Signals::catch()?, _locks: locks })
     }
 
     pub fn join(mut self) -> Result<()> {
@@ -120,20 +122,25 @@ impl<'a> Agent<'a> {
         self.link.upload()?;
         let Some(offer) = self.link.check_in(wait_seconds)? else { return Ok(false) };
         if self.link.start(&offer)? {
-            let run = self.answer(&offer).inspect_err(|error| say(&format!("A request failed: {error:#}")));
-            let error = run.as_ref().err().map(|error| format!("{error:#}"));
-            self.link.outcome = Some(Outcome { request: offer.id, run: run.ok(), error });
+            let (run, error) = match self.answer(&offer) {
+                Ok(report) => {
+                    let missing = report.benchmarks.iter().find(|figure| figure.value.is_none());
+                    (Some(report.id.clone()), missing.map(|it| format!("{} has no figure: {}", it.name, it.detail)))
+                }
+                Err(error) => (None, Some(format!("{error:#}"))),
+            };
+            error.as_ref().inspect(|error| say(&format!("The request fell short: {error}")));
+            self.link.outcome = Some(Outcome { request: offer.id, run, error });
         }
         Ok(true)
     }
 
-    /// Returns the run's id.
-    fn answer(&self, offer: &Offer) -> Result<String> {
+    fn answer(&self, offer: &Offer) -> Result<Report> {
         let unknown = concat!("this host's cudoctor ", env!("CARGO_PKG_VERSION"), " does not know that job");
         let job: RemoteJob = serde_json::from_value(offer.job.clone()).context(unknown)?;
         let report = self.examine(&Request { work: job.work()?, ..self.usual.clone() }, "The viewer's")?;
         match self.doctor.store()?.find(&report.id) {
-            Ok(_) => Ok(report.id),
+            Ok(_) => Ok(report),
             Err(_) => bail!("{} {}", report.summary, report.warnings.join(" ")),
         }
     }
@@ -154,7 +161,7 @@ impl<'a> Agent<'a> {
 pub fn lock(doctor: &Doctor, viewer: &str) -> Result<std::fs::File> {
     let file = doctor.folder()?.file(&format!("agent-{:.12x}.lock", Sha256::digest(viewer)))?;
     match file.try_lock() {
-        Err(TryLockError::WouldBlock) => bail!("an agent for {viewer} is running here already"),
+        Err(TryLockError::WouldBlock) => bail!("an agent for {viewer} is running here already; stop that one first"),
         locked => Ok(locked.map(|()| file)?),
     }
 }

@@ -7,6 +7,7 @@ use std::{fmt, fs};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::Value;
+use ureq::http::uri::Authority;
 use ureq::http::{Uri, header};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 
@@ -16,6 +17,14 @@ const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 const CALL_PATIENCE: Duration = Duration::from_secs(LONGEST_WAIT_SECONDS as u64 + 20);
 /// The viewer closes an idle connection after 10 s.
 const IDLE_REUSE: Duration = Duration::from_secs(5);
+
+/// The libraries' words for the usual mistakes, and what to do about each.
+const ADVICE: [(&str, &str); 4] = [
+    ("UnknownIssuer", "Name the authority that signed its certificate with --ca"),
+    ("CaUsedAsEndEntity", "Its certificate is an authority's own; it needs one that an authority has signed"),
+    ("InvalidContentType", "It does not speak TLS; try http://"),
+    ("invalid HTTP version", "It seems to speak TLS; try https://"),
+];
 
 pub struct Viewer {
     pub url: String,
@@ -54,9 +63,15 @@ impl Refusal {
 pub fn address(written: &str) -> Result<String, &'static str> {
     let url =
         written.trim().to_lowercase().parse::<Uri>().ok().filter(|url| url.path() == "/" && url.query().is_none());
+    // A port that is out of range would count as none, and the token would go to another.
+    let is_plain = |host: &Authority| {
+        host.as_str() == host.port().map_or(host.host().to_owned(), |port| format!("{}:{port}", host.host()))
+    };
     match url.as_ref().and_then(|url| url.scheme_str().zip(url.authority())) {
-        Some((scheme @ ("http" | "https"), host)) if !host.as_str().contains('@') => Ok(format!("{scheme}://{host}")),
-        _ => Err("it must be like https://viewer.example:7373, with http:// or https:// and with no path"),
+        Some((scheme @ ("http" | "https"), host)) if is_plain(host) => Ok(format!("{scheme}://{host}")),
+        _ => Err(
+            "it must be like https://viewer.example:7373, with http:// or https://, a port up to 65535, and no path",
+        ),
     }
 }
 
@@ -80,9 +95,12 @@ impl Viewer {
         let request = self.client.post(format!("{}/api/agent/{route}", self.url));
         let request = request.header(header::AUTHORIZATION, format!("Bearer {token}")).content_type("application/json");
         let mut response = request.send(serde_json::to_vec(message)?).map_err(|error| {
-            let hint =
-                if error.to_string().contains("UnknownIssuer") { " (--ca names a lab's own authority)" } else { "" };
-            anyhow::anyhow!("cannot reach {}: {error}{hint}", self.url)
+            let advice = ADVICE.iter().find(|(words, _)| error.to_string().contains(words));
+            anyhow::anyhow!(
+                "cannot reach {}: {error}{}",
+                self.url,
+                advice.map(|(_, it)| format!(". {it}")).unwrap_or_default()
+            )
         })?;
         let status = response.status();
         match response.body_mut().read_json::<Value>() {
@@ -110,12 +128,20 @@ fn authorities(file: &Path) -> Result<RootCerts> {
 #[cfg(test)]
 mod tests {
     use super::address;
+    use crate::mangling::assert_sturdy;
 
     #[test]
     fn an_address_has_one_spelling() {
         assert_eq!(address(" HTTPS://Viewer:7373/ ").unwrap(), "https://viewer:7373");
-        for wrong in ["viewer:7373", "ftp://viewer", "http://viewer/hosts", "http://a:b@viewer", ""] {
+        for wrong in
+            ["viewer:7373", "ftp://viewer", "http://viewer/hosts", "http://a:b@viewer", "http://viewer:174000", ""]
+        {
             assert!(address(wrong).is_err(), "{wrong}");
         }
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("https://viewer.example:7373/\n", address);
     }
 }

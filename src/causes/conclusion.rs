@@ -1,6 +1,6 @@
 //! From claims to a report's findings and verdict: one cause first, and no failure left unmentioned.
 
-use super::{Claim, Machine, driver, ladder, normal};
+use super::{Claim, Machine, Remedy, driver, ladder, normal};
 use crate::report::{Finding, Fix, Note, Severity, Step, StepId, Trial, Verdict};
 
 pub struct Conclusion {
@@ -112,7 +112,8 @@ fn summary(machine: &Machine, verdict: Verdict, findings: &[Finding]) -> String 
 
 pub(super) fn finding(machine: Option<&Machine>, claim: Claim) -> Finding {
     let cause = super::find(claim.cause).expect("claims come from the registry");
-    let mut fixes: Vec<_> = claim.remedies.into_iter().map(|remedy| remedy.fix).collect();
+    let spelt = |remedy: Remedy| if machine.is_some_and(Machine::on_windows) { remedy.for_windows() } else { remedy };
+    let mut fixes: Vec<_> = claim.remedies.into_iter().map(|remedy| spelt(remedy).fix).collect();
     if fixes.is_empty() {
         fixes.push(Fix { summary: cause.fix.to_owned(), ..Fix::default() });
     }

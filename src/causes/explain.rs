@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::conclusion::finding;
-use super::signs::{CONTAINER, LINUX, Platforms, Sign, WSL};
+use super::signs::{CONTAINER, LINUX, Platforms, Sign, WINDOWS, WSL};
 use super::{Cause, Claim, FAMILIES, Family, Machine, all, driver};
 use crate::facts::platform::Kind;
 use crate::logs::{Dictionary, Log};
@@ -73,6 +73,7 @@ pub fn suspects_on(platforms: Platforms, log: &Log) -> Vec<Suspect> {
 pub fn suspects_here(machine: &Machine, claims: &[Claim], case: Case) -> Vec<Suspect> {
     let platform = machine.platform();
     let platforms = match (platform.container, platform.kind) {
+        (_, Kind::Windows) => WINDOWS,
         (true, Kind::Linux) => CONTAINER,
         (true, _) => CONTAINER | WSL,
         (false, Kind::Linux) => LINUX,
@@ -81,7 +82,8 @@ pub fn suspects_here(machine: &Machine, claims: &[Claim], case: Case) -> Vec<Sus
     let mut suspects = Vec::new();
     let mut is_about_running = case.log.first_error().is_some();
     for (family, &cause) in FAMILIES.iter().flat_map(|family| family.causes.iter().map(move |cause| (family, cause))) {
-        let inspected = case.program.zip(cause.inspect).and_then(|(program, inspect)| inspect(machine, program));
+        let program = case.program.filter(|_| cause.can_judge(machine));
+        let inspected = program.zip(cause.inspect).and_then(|(program, inspect)| inspect(machine, program));
         let (weight, lines) = match (weigh(cause, platforms, case.log), &inspected) {
             (signs, Some(Answer::Confirmed(_))) => (100, signs.map(|(_, lines)| lines).unwrap_or_default()),
             (Some(signs), _) => signs,
@@ -89,8 +91,8 @@ pub fn suspects_here(machine: &Machine, claims: &[Claim], case: Case) -> Vec<Sus
         };
         is_about_running |= family.id != "toolchain" && !cause.harmless;
         let own = claims.iter().find(|claim| claim.cause == cause.id);
-        let weighed =
-            || cause.weigh.filter(|_| own.is_none_or(|claim| claim.severity == Severity::Info))?(machine, case.log);
+        let is_open = cause.can_judge(machine) && own.is_none_or(|claim| claim.severity == Severity::Info);
+        let weighed = || cause.weigh.filter(|_| is_open)?(machine, case.log);
         let answer = inspected.or_else(weighed).unwrap_or_else(|| usual_answer(machine, family, cause, own, weight));
         suspects.push(Suspect::new(cause, weight, lines, answer));
     }
@@ -155,7 +157,9 @@ fn usual_answer(machine: &Machine, family: &Family, cause: &Cause, own: Option<&
     match own {
         Some(claim) if claim.possible || (claim.severity == Severity::Info && weight < STRONG) => doubtful(claim),
         Some(claim) => Answer::Confirmed(claim.clone()),
-        None if cause.check.is_none() => Answer::possible(next_step(cause, "A probe cannot tell.")),
+        None if cause.check.is_none() || !cause.can_judge(machine) => {
+            Answer::possible(next_step(cause, "A probe cannot tell."))
+        }
         None => {
             (family.all_clear)(machine).map_or_else(|lack| Answer::possible(next_step(cause, &lack)), Answer::RuledOut)
         }
@@ -224,6 +228,7 @@ impl Suspect {
 mod tests {
     use super::*;
     use crate::causes::testing::*;
+    use crate::mangling::assert_sturdy_on_bytes;
 
     const NO_DEVICE: &str = "RuntimeError: cuInit failed: CUDA_ERROR_NO_DEVICE";
 
@@ -281,5 +286,15 @@ mod tests {
         ] {
             assert_eq!(explained(&linux(), log), [], "{log}");
         }
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        let log = "\x1b[31m12:00:01 RuntimeError: CUDA error: invalid device\nordinal\x1b[0m\ncuInit failed: 0x3e7, NVML error code=18\nnvcc fatal : Unsupported gpu architecture 'compute_89'\nlibcudnn.so.9: cannot open shared object file\n";
+        let machine = crate::causes::testing::wsl().with_compiler("11.5", |_| ());
+        assert_sturdy_on_bytes(log.as_bytes(), |bytes| {
+            let log = crate::logs::scan(&super::DICTIONARY, bytes).ok()?;
+            Some(super::suspects_here(&machine, &[], super::Case { log: &log, program: None }).len())
+        });
     }
 }

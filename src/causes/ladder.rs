@@ -71,6 +71,9 @@ fn foundations(machine: &Machine) -> Vec<(StepId, Result<String, String>)> {
             },
         ));
     }
+    if machine.on_windows() {
+        return steps;
+    }
     let node = platform.device_nodes.iter().map(|node| node.path.as_str());
     let nodes: Vec<_> = node.filter(|path| !["/dev/nvidiactl", "/dev/nvidia-uvm"].contains(path)).collect();
     steps.push((

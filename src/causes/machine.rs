@@ -87,18 +87,33 @@ impl Machine {
         self.platform().kind == Kind::Wsl2
     }
 
+    /// On Windows itself.
+    pub fn on_windows(&self) -> bool {
+        self.platform().kind == Kind::Windows
+    }
+
+    /// Windows' limits hold, on Windows itself and under WSL2.
+    pub fn has_windows_driver(&self) -> bool {
+        self.on_windows() || self.on_wsl2()
+    }
+
     /// Only in a WSL2 distro itself.
     pub fn wsl(&self) -> Option<&Wsl> {
         self.facts.wsl.as_ref().filter(|_| self.platform().is_wsl2_distro())
     }
 
-    /// Only in a WSL2 distro itself.
+    /// Only in a WSL2 distro itself, and on Windows.
     pub fn windows(&self) -> Option<&Windows> {
-        self.facts.windows.as_ref().filter(|_| self.platform().is_wsl2_distro())
+        self.facts.windows.as_ref().filter(|_| self.platform().is_wsl2_distro() || self.on_windows())
     }
 
     pub fn wsl_lends_libcuda(&self) -> bool {
         self.wsl().is_some_and(|wsl| wsl.lends(Library::Cuda.name()))
+    }
+
+    /// Windows has NVIDIA's driver library, whether or not that works.
+    pub fn has_windows_library(&self) -> bool {
+        self.wsl_lends_libcuda() || (self.on_windows() && self.library_missing().is_none())
     }
 
     pub fn wsl_conf(&self) -> Option<&Config> {
@@ -123,7 +138,7 @@ impl Machine {
 
     /// Only on native Linux.
     pub fn kernel_modules(&self) -> Option<&KernelModules> {
-        self.facts.kernel_modules.as_ref().filter(|_| self.platform().is_native())
+        self.facts.kernel_modules.as_ref().filter(|_| self.platform().is_native_linux())
     }
 
     pub fn containers(&self) -> Option<&Containers> {

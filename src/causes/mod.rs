@@ -18,7 +18,7 @@ pub use claim::Claim;
 pub use conclusion::{conclude, settle, unexplained};
 pub use explain::{Answer, Case, DICTIONARY, Suspect, blame_for_tool, suspects_here, suspects_on};
 pub use machine::Machine;
-pub use remedy::{Change, Remedy};
+pub use remedy::{Change, Remedy, ps};
 
 use crate::logs::Log;
 use crate::program::Program;
@@ -37,6 +37,8 @@ pub struct Cause {
     /// Its messages never explain a failure.
     pub harmless: bool,
     pub signs: &'static [signs::Sign],
+    /// The three functions below are sound on Windows itself too. Otherwise only its signs count there.
+    pub knows_windows: bool,
     /// Finds it on a machine, with no log to go by.
     pub check: Option<fn(&Machine) -> Option<Claim>>,
     /// Says what a machine makes of a log that has its signs. None leaves that to `check`.
@@ -110,12 +112,18 @@ impl Cause {
         avoid: &[],
         harmless: false,
         signs: &[],
+        knows_windows: false,
         check: None,
         weigh: None,
         inspect: None,
     };
+
+    fn can_judge(&self, machine: &Machine) -> bool {
+        self.knows_windows || !machine.on_windows()
+    }
+
     fn judge(&self, machine: &Machine) -> Option<Claim> {
-        Some(Claim { cause: self.id, ..self.check?(machine)? })
+        Some(Claim { cause: self.id, ..self.check.filter(|_| self.can_judge(machine))?(machine)? })
     }
 }
 
@@ -140,7 +148,7 @@ mod tests {
 
     #[test]
     fn a_healthy_machine_gets_only_routine_notes() {
-        for machine in [wsl(), linux(), container_on_wsl()] {
+        for machine in [wsl(), linux(), container_on_wsl(), native_windows()] {
             let raised: Vec<_> =
                 judge(&machine).into_iter().filter(|claim| !claim.routine).map(|it| it.cause).collect();
             assert_eq!(raised, [""; 0]);

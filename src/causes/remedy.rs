@@ -21,6 +21,18 @@ pub enum Change {
     LiftAddressSpaceLimit,
 }
 
+impl Change {
+    /// None for what Windows does not have.
+    pub fn in_powershell(&self) -> Option<String> {
+        match self {
+            Self::Set(name, value) => Some(format!("$env:{name} = {}", ps(value))),
+            Self::Unset(name) => Some(format!("Remove-Item Env:{name}")),
+            Self::Prepend(name, folder) => Some(format!("$env:{name} = {} + $env:{name}", ps(&format!("{folder};")))),
+            Self::Remove(..) | Self::LiftAddressSpaceLimit => None,
+        }
+    }
+}
+
 impl Remedy {
     pub fn new(summary: impl Into<String>) -> Self {
         Self { fix: Fix { summary: summary.into(), ..Fix::default() }, changes: Vec::new(), program: None }
@@ -63,6 +75,12 @@ impl Remedy {
     pub fn trying(mut self, change: Change) -> Self {
         self.changes.push(change);
         self
+    }
+
+    /// On Windows itself there is no bash, so the changes are spelt for PowerShell instead.
+    pub fn for_windows(mut self) -> Self {
+        self.fix.commands.retain(|command| command.shell != Shell::Bash);
+        self.changes.clone().iter().filter_map(Change::in_powershell).fold(self, Self::powershell)
     }
 
     pub fn proved_by(self, program: &[&str]) -> Self {

@@ -187,6 +187,15 @@ pub fn wsl() -> Machine {
     machine.with_step(not_found(StepId::LibraryUnversioned, "libcuda.so"))
 }
 
+pub fn native_windows() -> Machine {
+    let mut machine = wsl().without_variable("HOME").without_variable("WSL_DISTRO_NAME");
+    let facts = &mut machine.facts;
+    facts.platform = Platform { kind: Kind::Windows, kernel_release: text("10.0.26100"), ..Platform::default() };
+    (facts.wsl, facts.loader, facts.packages, machine.readings.wsl) = (None, None, None, None);
+    machine.steps.retain(|step| step.id != StepId::LibraryUnversioned);
+    machine
+}
+
 pub fn container_on_wsl() -> Machine {
     let mut machine = wsl().loading(Library::Cuda, "/usr/lib/x86_64-linux-gnu/libcuda.so.1", cache(None));
     (machine.facts.platform.container, machine.facts.windows, machine.facts.wsl) = (true, None, Some(Wsl::default()));
@@ -315,18 +324,18 @@ impl Machine {
     }
 
     pub fn with_wslconfig(self, content: &str) -> Self {
-        self.on_windows(|it| {
+        self.in_windows(|it| {
             it.wslconfig = Fact::present(config::parse(File::Machine, "/mnt/c/Users/u/.wslconfig", content.as_bytes()))
         })
     }
 
-    pub fn on_windows(mut self, change: impl FnOnce(&mut Windows)) -> Self {
+    pub fn in_windows(mut self, change: impl FnOnce(&mut Windows)) -> Self {
         change(self.facts.windows.as_mut().unwrap());
         self
     }
 
     pub fn with_smi_error(self, error: &str) -> Self {
-        self.on_windows(|it| it.nvidia_smi = Fact::present(Smi { gpus: Vec::new(), error: Some(error.into()) }))
+        self.in_windows(|it| it.nvidia_smi = Fact::present(Smi { gpus: Vec::new(), error: Some(error.into()) }))
     }
 
     /// Each adapter is a name and Device Manager's problem code.
@@ -336,7 +345,7 @@ impl Machine {
             is_nvidia: name.contains("NVIDIA"),
             problem,
         };
-        self.on_windows(|it| it.adapters = Some(Fact::present(adapters.iter().map(adapter).collect())))
+        self.in_windows(|it| it.adapters = Some(Fact::present(adapters.iter().map(adapter).collect())))
     }
 
     pub fn with_packages(mut self, packages: &[(&str, bool)]) -> Self {

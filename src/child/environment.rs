@@ -2,8 +2,9 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 use serde::{Deserialize, Serialize};
+
+use crate::os;
 
 /// What a child inherits. It holds every variable, secrets included, so no report may contain it.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -16,11 +17,10 @@ pub struct Environment {
 
 impl Environment {
     pub fn of_this_process() -> Self {
-        let limit = getrlimit(Resource::RLIMIT_AS).ok().map(|(soft, _)| soft);
-        Self {
-            variables: std::env::vars_os().collect(),
-            address_space_limit: limit.filter(|&soft| soft != RLIM_INFINITY),
-        }
+        // Windows ignores the case of names, and mostly spells one of them `Path`.
+        let spelt = |name: OsString| if cfg!(windows) { name.to_ascii_uppercase() } else { name };
+        let [address_space_limit, _] = os::address_space_limits();
+        Self { variables: std::env::vars_os().map(|(name, value)| (spelt(name), value)).collect(), address_space_limit }
     }
 
     pub fn variables(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
@@ -43,7 +43,7 @@ impl Environment {
     pub fn prepend(&mut self, name: &str, folder: &Path) {
         let mut value = folder.as_os_str().to_owned();
         if let Some(rest) = self.variables.get(OsStr::new(name)).filter(|rest| !rest.is_empty()) {
-            value.push(":");
+            value.push(os::LIST_SEPARATOR);
             value.push(rest);
         }
         self.set(name, value);
@@ -51,7 +51,7 @@ impl Environment {
 
     /// The file that a shell would run for `name`.
     pub fn find_program(&self, name: &str) -> Option<PathBuf> {
-        self.folders("PATH").into_iter().map(|folder| folder.join(name)).find(|file| super::is_executable(file))
+        self.folders("PATH").iter().find_map(|folder| super::program_in(folder, name))
     }
 
     /// The entries of a variable that lists folders.

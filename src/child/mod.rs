@@ -1,28 +1,26 @@
 //! Child processes that die at their deadline and with their parent.
 
 mod environment;
-mod launcher;
+#[cfg(unix)]
+pub mod launcher;
+#[cfg_attr(unix, path = "linux.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
+use std::env::consts::EXE_SUFFIX;
 use std::ffi::OsStr;
 use std::io::{self, Read};
-use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{self, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, killpg};
-use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
-use nix::unistd::Pid;
-
+use crate::os;
 use crate::report::secrets;
 
 pub use environment::Environment;
-pub use launcher::{LAUNCH, launch};
-
-/// Still names this program after an upgrade has replaced its file.
-pub const THIS_PROGRAM: &str = "/proc/self/exe";
+pub use system::{describe_end, is_bad_access, this_program};
 
 const KILL_PATIENCE: Duration = Duration::from_millis(1500);
 const POLL: Duration = Duration::from_millis(1);
@@ -30,23 +28,25 @@ const MOST_OUTPUT: usize = 4 << 20;
 
 /// A command that runs the file `program` in `environment`, in a session of its own with no terminal.
 ///
-/// The kernel ties the child to the thread that spawns it, so that thread must see it to its end.
+/// Linux ties the child to the thread that spawns it, so that thread must see it to its end.
 pub fn command(program: impl AsRef<OsStr>, environment: &Environment) -> Command {
-    let mut command = Command::new(THIS_PROGRAM);
-    command.args([LAUNCH, &process::id().to_string(), &launcher::encode_limit(environment.address_space_limit)]);
-    command.arg(program).env_clear().envs(environment.variables()).stdin(Stdio::null());
+    let mut command = system::prepare(program.as_ref(), environment);
+    command.env_clear().envs(environment.variables()).stdin(Stdio::null());
     command
 }
 
 /// A running child. Dropping it kills the child and everything that the child started.
 pub struct Child {
     process: process::Child,
+    family: system::Family,
     stopped: bool,
 }
 
 impl Child {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
-        Ok(Self { process: command.spawn()?, stopped: false })
+        let mut process = command.spawn()?;
+        let family = system::Family::of(&process).inspect_err(|_| drop(process.kill()))?;
+        Ok(Self { process, family, stopped: false })
     }
 
     pub fn id(&self) -> u32 {
@@ -57,13 +57,11 @@ impl Child {
         self.process.stdin.take()
     }
 
-    /// Leaves the child unreaped, so that its id still names its process group.
-    pub fn has_exited(&self) -> bool {
-        let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
-        !matches!(waitid(Id::Pid(self.pid()), flags), Ok(WaitStatus::StillAlive))
+    pub fn has_exited(&mut self) -> bool {
+        self.family.has_exited(&mut self.process)
     }
 
-    pub fn exits_by(&self, deadline: Instant) -> bool {
+    pub fn exits_by(&mut self, deadline: Instant) -> bool {
         while !self.has_exited() {
             if Instant::now() >= deadline {
                 return false;
@@ -76,16 +74,11 @@ impl Child {
     /// Kills whatever is left and says how the child ended: `None` if the kernel will not let it die.
     pub fn stop(&mut self) -> Option<ExitStatus> {
         if !std::mem::replace(&mut self.stopped, true) {
-            // Either can miss: the group does not exist until the launcher has made it.
-            let _ = killpg(self.pid(), Signal::SIGKILL);
+            self.family.kill();
             let _ = self.process.kill();
             self.exits_by(Instant::now() + KILL_PATIENCE);
         }
         self.process.try_wait().ok().flatten()
-    }
-
-    fn pid(&self) -> Pid {
-        Pid::from_raw(self.process.id().cast_signed())
     }
 }
 
@@ -126,13 +119,14 @@ pub fn output_unless(command: &mut Command, deadline: Instant, is_cancelled: &dy
         return Err(io::Error::new(io::ErrorKind::TimedOut, "it did not answer in time"));
     };
     let output = Output { status, stdout: stdout.finish(), stderr: stderr.finish() };
-    match launcher::launch_error(&output) {
-        Some(error) => Err(error),
-        None => Ok(output),
+    #[cfg(unix)]
+    if let Some(error) = launcher::launch_error(&output) {
+        return Err(error);
     }
+    Ok(output)
 }
 
-/// The standard output of a Linux tool that must succeed, in the C locale.
+/// The standard output of a tool that must succeed, in the C locale.
 pub fn text_of(program: &Path, arguments: &[&str], environment: &Environment, deadline: Instant) -> io::Result<String> {
     let output = output(command(program, environment).args(arguments).env("LC_ALL", "C"), deadline)?;
     if output.status.success() {
@@ -173,17 +167,8 @@ impl Capture {
     }
 }
 
-/// "signal 11 (SIGSEGV)" or "exit status 3".
-pub fn describe_end(status: ExitStatus) -> String {
-    match status.signal() {
-        Some(number) => {
-            let name = Signal::try_from(number).map_or("unnamed", Signal::as_str);
-            format!("signal {number} ({name})")
-        }
-        None => format!("exit status {}", status.code().unwrap_or_default()),
-    }
-}
-
-pub fn is_executable(path: &Path) -> bool {
-    path.is_file() && nix::unistd::access(path, nix::unistd::AccessFlags::X_OK).is_ok()
+/// The file that a shell would run for `name`, if it is in this folder.
+pub fn program_in(folder: &Path, name: &str) -> Option<PathBuf> {
+    Some(folder.join(format!("{}{EXE_SUFFIX}", name.trim_end_matches(EXE_SUFFIX))))
+        .filter(|file| os::is_executable(file))
 }

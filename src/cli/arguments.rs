@@ -5,9 +5,11 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, value_parser};
 
 use super::lab::{AgentOptions, Tokens};
-use crate::child::{self, Environment};
+use crate::child::Environment;
 use crate::doctor::{BenchChoices, Origin};
+use crate::facts::python;
 use crate::gpu::bench::MEASURES;
+use crate::os;
 use crate::store::Filter;
 use crate::views::Format;
 use crate::web;
@@ -35,7 +37,7 @@ pub struct General {
     /// The Python whose frameworks count: an interpreter or an environment's folder [default: the active one]
     #[arg(long, global = true, value_name = "PATH", value_parser = interpreter, help_heading = "General options")]
     pub python: Option<PathBuf>,
-    /// Where runs are stored [default: ~/.local/share/cudoctor]
+    /// Where runs are stored [default: ~/.local/share/cudoctor, or %LOCALAPPDATA%\cudoctor]
     #[arg(long, global = true, env = "CUDOCTOR_DATA_DIR", value_name = "FOLDER", help_heading = "General options")]
     pub data_dir: Option<PathBuf>,
     /// After each run, prune those older than this [default: keep all]
@@ -95,6 +97,14 @@ pub enum Command {
     /// Make, list and revoke the tokens that this machine's service accepts
     #[command(subcommand)]
     Token(Tokens),
+    /// Print the completions for a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    ManPages { folder: PathBuf },
 }
 
 #[derive(Subcommand)]
@@ -214,7 +224,7 @@ pub struct History {
     #[arg(long, ignore_case = true, value_parser = ["ok", "warning", "broken", "inconclusive"])]
     verdict: Option<String>,
     /// Only runs whose verdict rests on this cause
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = cause_id)]
     cause: Option<String>,
     #[arg(long, default_value_t = 20, value_parser = value_parser!(u32).range(1..=i64::from(Filter::LARGEST_PAGE)))]
     limit: u32,
@@ -235,6 +245,11 @@ impl From<History> for Filter {
     }
 }
 
+fn cause_id(text: &str) -> Result<String, &'static str> {
+    let cause = crate::causes::find(&text.trim().to_lowercase());
+    cause.map(|cause| cause.id.to_owned()).ok_or("no cause has that id; a report shows each finding's in brackets")
+}
+
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.trim().parse().ok().filter(|seconds| (0.1..=3600.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("it must be a number of seconds from 0.1 to 3600")
@@ -243,9 +258,9 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 /// Links are not followed: a virtual environment's Python is a link to the system's.
 fn interpreter(text: &str) -> Result<PathBuf, &'static str> {
     let on_path = Environment::of_this_process().find_program(text).filter(|_| !text.contains('/'));
-    let mut files = [Path::new(text).join("bin/python")].into_iter().chain(on_path).chain([text.into()]);
-    let file = files.find(|file| child::is_executable(file)).and_then(|file| std::path::absolute(file).ok());
-    file.ok_or("it is neither a program nor a folder with bin/python")
+    let mut files = python::in_prefix(Path::new(text)).into_iter().chain(on_path).chain([text.into()]);
+    let file = files.find(|file| os::is_executable(file)).and_then(|file| std::path::absolute(file).ok());
+    file.ok_or("it is neither a program nor a Python environment's folder")
 }
 
 fn measures_help() -> String {

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::arguments::{General, Output};
 use super::{print, read_input, render, write_out};
-use crate::agent::{self, Agent, Schedule, Viewer, systemd};
+use crate::agent::{self, Agent, Credentials, Schedule, Viewer, systemd};
 use crate::doctor::{Doctor, Request};
 use crate::report::EnvironmentSource;
 use crate::store::{ENROLMENT_SECONDS, Role};
@@ -75,22 +75,27 @@ pub enum Tokens {
 }
 
 pub fn agent(doctor: &Doctor, options: AgentOptions, general: &General) -> Result<()> {
+    ensure!(cfg!(unix) || options.systemd.is_none(), "Windows has no systemd; run the agent from Task Scheduler");
     if options.leave {
         let _lock = agent::lock(doctor, &options.viewer)?;
         doctor.store()?.leave_viewer(&options.viewer)?;
-        return write_out(&format!("This host no longer reports to {}.\n", options.viewer));
-    } else if let Some(former) = &options.moved_from {
-        let _lock = agent::lock(doctor, former)?;
-        doctor.store()?.move_viewer(former, &options.viewer)?;
+        return write_out(&format!(
+            "This host no longer reports to {}, which lists it until it is removed there.\n",
+            options.viewer
+        ));
     }
-    let token = options.enrolment_token()?;
+    let credentials =
+        Credentials { enrolment_token: options.enrolment_token()?, moved_from: options.moved_from.clone() };
     let source = if options.own_environment { EnvironmentSource::Caller } else { EnvironmentSource::FreshShell };
     let usual = Request { python: general.python.clone(), ..Request::quick(source) };
     let schedule = Schedule { every: options.every, once: options.once };
-    let has_joined = doctor.store()?.membership(&options.viewer)?.is_some_and(|it| it.has_joined());
-    let must_join = token.is_some() || (!has_joined && options.systemd == Some(UnitAction::Install));
+    let has_joined = doctor.store()?.memberships()?.iter().any(|it| it.viewer == options.viewer && it.has_joined());
+    // A unit may be printed for use elsewhere. Any other is tried first, unless an agent shows that it works.
+    let is_for_here = has_joined || credentials.enrolment_token.is_some() || credentials.moved_from.is_some();
+    let must_join = (is_for_here || options.systemd == Some(UnitAction::Install))
+        && !(has_joined && agent::lock(doctor, &options.viewer).is_err());
     let viewer = Viewer::new(&options.viewer, options.ca.as_deref())?;
-    let agent = || Agent::new(doctor, viewer, token, usual, schedule);
+    let agent = || Agent::new(doctor, viewer, credentials, usual, schedule);
 
     let Some(action) = options.systemd else { return agent()?.run() };
     if must_join {
@@ -161,4 +166,14 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
     let time =
         span.and_then(|span| Duration::try_from(span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?).ok());
     time.filter(|time| (1..=TEN_YEARS).contains(&time.as_secs())).ok_or("it must be a time like 90s, 30m, 12h or 7d")
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::mangling::assert_sturdy;
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("1d 12h 30m\n", super::duration);
+    }
 }

@@ -13,16 +13,15 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use serde::Serialize;
 
 #[cfg(test)]
 pub use render::plain_finding;
 
-use crate::doctor::{self, Doctor, Request, Work};
-
+use crate::doctor::{Doctor, Request, Work};
 use crate::report::{EnvironmentSource, Verdict};
-use crate::{child, gpu, web};
+use crate::{gpu, web};
 use arguments::{Arguments, Command, Output};
 use progress::{Interrupted, Progress};
 
@@ -35,9 +34,11 @@ const INTERRUPTED: u8 = 130;
 pub fn main() -> ExitCode {
     let mut words = std::env::args_os().skip(1);
     match words.next().as_ref().and_then(|word| word.to_str()) {
-        Some(child::LAUNCH) => child::launch(words),
+        #[cfg(unix)]
+        Some(crate::child::launcher::LAUNCH) => crate::child::launcher::launch(words),
         Some(gpu::WORKER) => gpu::work(),
-        Some(doctor::PRINT_ENVIRONMENT) => doctor::print_environment(),
+        #[cfg(unix)]
+        Some(crate::doctor::fresh_shell::PRINT_ENVIRONMENT) => crate::doctor::fresh_shell::print_environment(),
         _ => dispatch(Arguments::parse()).unwrap_or_else(|error| {
             eprintln!("cudoctor: {}", render::printable(&format!("{error:#}")));
             ExitCode::from(if error.is::<Interrupted>() { INTERRUPTED } else { OWN_FAILURE })
@@ -46,22 +47,25 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(Arguments { command, output, general }: Arguments) -> Result<ExitCode> {
-    let doctor = Doctor::new(general.data_dir.as_deref(), general.driver_timeout, general.retain_days);
+    // It makes the data folder, which not every command needs.
+    let doctor = || Doctor::new(general.data_dir.as_deref(), general.driver_timeout, general.retain_days);
     let environment = if general.fresh_shell { EnvironmentSource::FreshShell } else { EnvironmentSource::Caller };
     let probe = Request { python: general.python.clone(), ..Request::quick(environment) };
-    let examine = |doctor, work| examine(doctor, &Request { work, ..probe.clone() }, output);
+    let examine = |work| examine(&doctor(), &Request { work, ..probe.clone() }, output);
     match command {
-        None => return examine(&doctor, Work::Quick),
-        Some(Command::Probe { deep }) => return examine(&doctor, Work::probe(deep)),
-        Some(Command::Bench(bench)) => return examine(&doctor, Work::bench(bench.into())?),
+        None => return examine(Work::Quick),
+        Some(Command::Probe { deep }) => return examine(Work::probe(deep)),
+        Some(Command::Bench(bench)) => return examine(Work::bench(bench.into())?),
         Some(Command::Explain { file, platform }) => {
-            return explain::explain(&doctor, file.as_deref(), platform, &probe, output);
+            return explain::explain(&doctor(), file.as_deref(), platform, &probe, output);
         }
-        Some(Command::Run(run)) => return explain::run(&doctor, &run, &probe, output),
-        Some(Command::Serve(settings)) => web::serve(doctor, settings, probe)?,
-        Some(Command::Agent(options)) => lab::agent(&doctor, options, &general)?,
-        Some(Command::Token(command)) => lab::tokens(&doctor, command, output)?,
-        Some(Command::Records(command)) => history::dispatch(&doctor, command, output)?,
+        Some(Command::Run(run)) => return explain::run(&doctor(), &run, &probe, output),
+        Some(Command::Serve(settings)) => web::serve(doctor(), settings, probe)?,
+        Some(Command::Agent(options)) => lab::agent(&doctor(), options, &general)?,
+        Some(Command::Token(command)) => lab::tokens(&doctor(), command, output)?,
+        Some(Command::Records(command)) => history::dispatch(&doctor(), command, output)?,
+        Some(Command::Completions { shell }) => print_completions(shell)?,
+        Some(Command::ManPages { folder }) => clap_mangen::generate_to(Arguments::command(), folder)?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -74,6 +78,12 @@ fn examine(doctor: &Doctor, request: &Request, output: Output) -> Result<ExitCod
         Verdict::Broken => BROKEN,
         Verdict::Inconclusive | Verdict::Unknown => INCONCLUSIVE,
     }))
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "cudoctor", &mut script);
+    write_out(&String::from_utf8(script)?)
 }
 
 fn print(output: Output, json: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
@@ -89,7 +99,10 @@ fn read_input(path: Option<&Path>, limit: usize) -> Result<Vec<u8>> {
         None => Box::new(io::stdin()),
     };
     if path.is_none() && io::stdin().is_terminal() {
-        eprintln!("Paste it here, then press Ctrl-D on an empty line.");
+        eprintln!(
+            "Paste it here, then press {} on an empty line.",
+            if cfg!(windows) { "Ctrl-Z and Enter" } else { "Ctrl-D" }
+        );
     }
     let mut bytes = Vec::new();
     source.take(limit as u64 + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;

@@ -47,7 +47,7 @@ impl Progress {
 
     fn clear(&self) {
         if io::stderr().is_terminal() && !self.shown.lock().unwrap_or_else(PoisonError::into_inner).is_empty() {
-            eprint!("{ERASE_LINE}");
+            anstream::eprint!("{ERASE_LINE}");
         }
     }
 }
@@ -58,7 +58,7 @@ impl Watcher for Progress {
         if *shown == message {
             return;
         } else if io::stderr().is_terminal() {
-            eprint!("{ERASE_LINE}{message}…");
+            anstream::eprint!("{ERASE_LINE}{message:<78}\r");
         } else if message.starts_with("Waiting") {
             // In a script's log, only a wait needs explaining.
             eprintln!("{message}");

@@ -1,6 +1,6 @@
 //! Explains a log, or the end of a user's program.
 
-use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 
 use anyhow::Result;
 
@@ -11,6 +11,9 @@ use crate::gpu::Watcher;
 use crate::logs::{self, Log};
 use crate::program::{Program, Watched};
 use crate::report::{Explanation, Standing};
+
+/// Every platform that this binary can be running on.
+const HERE: Platforms = if cfg!(windows) { signs::WINDOWS } else { signs::UNIX };
 
 /// Where a log from another machine was made.
 #[derive(Clone, Copy, Debug, clap::ValueEnum, serde::Deserialize, utoipa::ToSchema)]
@@ -62,7 +65,7 @@ impl Doctor {
         let log = logs::scan(&causes::DICTIONARY, log)?;
         let inquiry = match origin {
             Some(origin) => Inquiry { suspects: causes::suspects_on(origin.platforms(), &log), diagnosis: None },
-            None if causes::suspects_on(signs::UNIX, &log).is_empty() => return Ok(Explanation::default()),
+            None if causes::suspects_on(HERE, &log).is_empty() => return Ok(Explanation::default()),
             None => self.inquire(Case { log: &log, program: None }, probe, watcher)?,
         };
         Ok(inquiry.into_explanation())
@@ -78,8 +81,8 @@ impl Doctor {
     ) -> Result<Option<Inquiry>> {
         let has_gpu_code = program.is_some_and(|program| !program.images.is_empty());
         let mut log = watched.log;
-        if let Some(signal) = watched.status.signal().filter(|_| has_gpu_code || watched.used_cuda) {
-            log.note(logs::scan(&causes::DICTIONARY, last_words(signal).as_bytes())?);
+        if let Some(words) = last_words(watched.status).filter(|_| has_gpu_code || watched.used_cuda) {
+            log.note(logs::scan(&causes::DICTIONARY, words.as_bytes())?);
         }
         let is_suspicious = has_failed(&log) || program.is_some_and(|it| !it.unresolved_libraries.is_empty());
         if watched.was_interrupted || !(is_suspicious || has_gpu_code) {
@@ -102,14 +105,14 @@ impl Doctor {
 }
 
 pub fn has_failed(log: &Log) -> bool {
-    causes::suspects_on(signs::UNIX, log).iter().any(Suspect::is_serious)
+    causes::suspects_on(HERE, log).iter().any(Suspect::is_serious)
 }
 
-/// What a shell would have printed, for the signals that can have a CUDA cause.
-fn last_words(signal: i32) -> &'static str {
-    match signal {
-        libc::SIGSEGV | libc::SIGBUS => "The CUDA program died of a segmentation fault",
-        libc::SIGKILL => "Killed",
-        _ => "",
+/// What a shell would have printed, for the ends that can have a CUDA cause.
+fn last_words(status: ExitStatus) -> Option<&'static str> {
+    #[cfg(unix)]
+    if std::os::unix::process::ExitStatusExt::signal(&status) == Some(libc::SIGKILL) {
+        return Some("Killed");
     }
+    crate::child::is_bad_access(status).then_some("The CUDA program died of a segmentation fault")
 }

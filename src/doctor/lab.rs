@@ -42,6 +42,11 @@ impl Doctor {
             BadRequest(format!("a label has at most {LONGEST_NAME} characters"))
         );
         let host = store.host(name)?;
+        let is_taken = label.eq_ignore_ascii_case("all") || store.host(label).is_ok_and(|other| other.id != host.id);
+        ensure!(
+            label.is_empty() || !is_taken,
+            BadRequest(format!("{label:?} means another host already, or all of them"))
+        );
         store.set_label(&host.id, Some(label).filter(|label| !label.is_empty()))?;
         store.host(&host.id)
     }

@@ -3,7 +3,9 @@
 mod baseline;
 mod deep;
 mod explain;
-mod fresh_shell;
+#[cfg_attr(unix, path = "fresh_shell/linux.rs")]
+#[cfg_attr(windows, path = "fresh_shell/windows.rs")]
+pub mod fresh_shell;
 mod jobs;
 mod lab;
 mod records;
@@ -12,14 +14,13 @@ pub mod reruns;
 mod trials;
 
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
-use nix::unistd::{User, gethostname, getuid};
 
 pub use explain::Origin;
-pub use fresh_shell::{PRINT_ENVIRONMENT, print_environment};
 pub use jobs::{Job, JobState, Jobs, TooManyJobs};
 pub use lab::most_alike;
 pub use records::{Comparison, LARGEST_REPORT, LONGEST_NAME, check_id};
@@ -31,11 +32,13 @@ use crate::data_dir::DataDir;
 use crate::facts::Collection;
 use crate::gpu::bench::{Plan, Surroundings};
 use crate::gpu::{self, GpuLock, Probe, StuckWorkers, Supervisor, Watcher};
+use crate::os;
 use crate::report::{self, EnvironmentSource, Host, Note, ProbedEnvironment, Report, Severity, StepId, outline, units};
 use crate::store::{Keep, Source, Store};
 
 /// Long enough for a default benchmark of several GPUs to finish first.
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);
+const PRUNING_PERIOD: Duration = Duration::from_secs(60 * 60);
 
 pub struct Doctor {
     /// A folder that cannot be used costs the history, and never the diagnosis.
@@ -45,6 +48,7 @@ pub struct Doctor {
     call_limit: Duration,
     /// Without this, no run is ever deleted unasked.
     retain_days: Option<u32>,
+    pruned_at: Mutex<Option<Instant>>,
 }
 
 /// What a run has seen before anything is judged.
@@ -70,6 +74,7 @@ impl Doctor {
             folder,
             call_limit,
             retain_days,
+            pruned_at: Mutex::default(),
         }
     }
 
@@ -151,12 +156,21 @@ impl Doctor {
 
     fn keep(&self, report: &mut Report) {
         report.since_it_worked = self.since_it_worked(report, None).ok().flatten();
-        let prune = |days| self.store()?.prune(Keep::Days(days), false);
         if let Err(error) = self.store().and_then(|store| store.save(serde_json::to_value(&*report)?, Source::Local)) {
             report.warnings.push(format!("This run was not stored: {error:#}"));
-        } else if let Some(Err(error)) = self.retain_days.map(prune) {
+        } else if let Err(error) = self.prune_hourly() {
             report.warnings.push(format!("Old runs were not deleted: {error:#}"));
         }
+    }
+
+    /// A viewer takes many runs a second, and pruning looks at every host.
+    fn prune_hourly(&self) -> Result<()> {
+        let mut last = self.pruned_at.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(days) = self.retain_days.filter(|_| last.is_none_or(|last| last.elapsed() > PRUNING_PERIOD)) else {
+            return Ok(());
+        };
+        *last = Some(Instant::now());
+        self.store()?.prune(Keep::Days(days), false).map(drop)
     }
 
     fn lock(&self, request: &Request, watcher: &dyn Watcher, warnings: &mut Vec<String>) -> Result<Option<GpuLock>> {
@@ -169,7 +183,7 @@ impl Doctor {
     pub fn host(&self) -> Host {
         Host {
             id: self.folder().and_then(DataDir::host_id).unwrap_or_else(|_| uuid::Uuid::nil().to_string()),
-            name: gethostname().map(|name| name.to_string_lossy().into_owned()).unwrap_or_default(),
+            name: gethostname::gethostname().to_string_lossy().into_owned(),
         }
     }
 }
@@ -180,13 +194,12 @@ fn choose_environment(
     warnings: &mut Vec<String>,
 ) -> (Environment, ProbedEnvironment) {
     let own = Environment::of_this_process();
-    let account = User::from_uid(getuid()).ok().flatten();
-    let user = account.as_ref().map_or_else(|| format!("user {}", getuid()), |account| account.name.clone());
-    let sudo_user = own.get("SUDO_USER").filter(|owner| getuid().is_root() && *owner != user);
+    let user = os::user_name();
+    let sudo_user = own.get("SUDO_USER").filter(|owner| os::is_root() && *owner != user);
     let probed = |source| ProbedEnvironment { user, source, sudo_user };
     if wanted == EnvironmentSource::FreshShell {
         watcher.progress("Starting a fresh login shell");
-        match fresh_shell::environment(&own, account.as_ref()) {
+        match fresh_shell::environment(&own) {
             Ok(fresh) => return (fresh, probed(wanted)),
             Err(error) => warnings.push(format!("cudoctor's own environment was probed instead: {error:#}")),
         }
@@ -223,7 +236,7 @@ fn measure(supervisor: Supervisor, probe: &Probe, plan: &Plan, machine: &mut Mac
         .chain(machine.python().into_iter().flat_map(|it| &it.libraries));
     let cublas = libraries.filter(|file| file.name.starts_with("libcublas.so."));
     let surroundings = Surroundings {
-        overcommits: machine.on_wsl2(),
+        overcommits: machine.has_windows_driver(),
         free_ram_bytes: machine.readings.kernel.as_ref().and_then(|kernel| kernel.free_ram_bytes.value()),
         cublas_files: cublas.map(|file| format!("{}/{}", file.folder, file.name)).collect(),
     };

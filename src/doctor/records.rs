@@ -95,7 +95,10 @@ impl Doctor {
         }
         let (store, id) = (self.store()?, json["id"].as_str().unwrap_or_default().to_owned());
         let is_new = store.save(json, Source::Imported)?;
-        Ok((store.find(&id)?.entry, is_new))
+        let run = store.find(&id)?.entry;
+        // The run is safe, so its sender must not be told to try again.
+        let _ = sender.map(|_| self.prune_hourly());
+        Ok((run, is_new))
     }
 }
 
@@ -131,4 +134,20 @@ pub fn check_id(id: &str) -> Result<(), String> {
         return Err("the ids of a run and of its host have 1 to 64 letters, digits, hyphens and underscores".to_owned());
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::mangling::assert_sturdy_on_bytes;
+
+    #[test]
+    fn damaged_input_is_survived() {
+        let export = include_str!("../../tests/fixtures/format-1/export.json");
+        let sound = serde::Deserialize::deserialize(super::read_report(export.as_bytes()).unwrap()).unwrap();
+        assert_sturdy_on_bytes(export.as_bytes(), |bytes| {
+            let mut json = super::read_report(bytes).ok()?;
+            crate::report::redact::redact(&mut json);
+            Some(crate::report::diff(&sound, &serde::Deserialize::deserialize(json).ok()?).changes.len())
+        });
+    }
 }

@@ -91,6 +91,12 @@ fn command_line(words: &[OsString], before: &Environment, after: &Environment) -
     let text = |word: &OsString| word.to_string_lossy().into_owned();
     let removed = before.variables().map(|(name, _)| text(name)).filter(|name| after.get(name).is_none());
     let set = after.variables().filter(|(name, value)| before.get(&text(name)) != Some(text(value)));
+    if cfg!(windows) {
+        let unset = removed.map(|name| Change::Unset(name).in_powershell());
+        let set = set.map(|(name, value)| Change::Set(text(name), text(value)).in_powershell());
+        let call = words.iter().fold("&".to_owned(), |call, word| format!("{call} {}", causes::ps(&text(word))));
+        return Ok(unset.chain(set).flatten().chain([call]).collect::<Vec<_>>().join("; "));
+    }
     let mut line = vec!["env".to_owned()];
     line.extend(removed.map(|name| format!("-u {name}")));
     for (name, value) in set {

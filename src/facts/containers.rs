@@ -29,7 +29,7 @@ pub struct StaleSpec {
 
 pub(super) fn collect(context: &Context) -> Option<Containers> {
     if context.platform.container {
-        let size = nix::sys::statvfs::statvfs("/dev/shm").ok().map(|it| it.blocks() * it.fragment_size());
+        let size = crate::os::file_system_bytes("/dev/shm");
         return Some(Containers { shared_memory_bytes: size, ..Containers::default() });
     }
     let docker_config = context

@@ -44,7 +44,7 @@ pub fn matching(folder: impl AsRef<Path>, pattern: &str) -> Vec<PathBuf> {
 
 /// The path with its links followed, or as it is when they lead nowhere.
 pub fn resolved(path: impl AsRef<Path>) -> PathBuf {
-    fs::canonicalize(&path).unwrap_or_else(|_| path.as_ref().to_owned())
+    dunce::canonicalize(&path).unwrap_or_else(|_| path.as_ref().to_owned())
 }
 
 pub fn modified(path: impl AsRef<Path>) -> Option<Timestamp> {
@@ -59,5 +59,5 @@ pub fn show(path: impl AsRef<Path>) -> String {
 /// A system tool, wherever a bare environment's PATH may have left it out.
 pub fn system_program(name: &str) -> Option<PathBuf> {
     let folders = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
-    folders.iter().map(|folder| Path::new(folder).join(name)).find(|file| crate::child::is_executable(file))
+    folders.iter().find_map(|folder| crate::child::program_in(Path::new(folder), name))
 }

@@ -216,13 +216,14 @@ fn cache(context: &Context) -> Fact<Vec<(String, PathBuf)>> {
     let Some(ldconfig) = files::system_program("ldconfig") else {
         return Fact::unreadable("ldconfig is not installed");
     };
-    let entry = |line: &str| {
-        let (description, path) = line.trim().split_once(" => ")?;
-        let (name, flavour) = description.split_once(" (")?;
-        flavour.contains("64").then(|| (name.to_owned(), PathBuf::from(path)))
-    };
     Fact::from(child::text_of(&ldconfig, &["-p"], &context.environment, context.deadline))
-        .map(|listing| listing.lines().filter_map(entry).collect())
+        .map(|listing| listing.lines().filter_map(cache_entry).collect())
+}
+
+fn cache_entry(line: &str) -> Option<(String, PathBuf)> {
+    let (description, path) = line.trim().split_once(" => ")?;
+    let (name, flavour) = description.split_once(" (")?;
+    flavour.contains("64").then(|| (name.to_owned(), PathBuf::from(path)))
 }
 
 fn listed_paths(lists: Vec<PathBuf>) -> Vec<(String, Place)> {
@@ -241,6 +242,7 @@ fn listed_paths(lists: Vec<PathBuf>) -> Vec<(String, Place)> {
 #[cfg(test)]
 mod tests {
     use super::{LibraryKind::*, kind_of};
+    use crate::mangling::assert_sturdy;
 
     #[test]
     fn a_file_is_known_by_its_place_and_name() {
@@ -254,5 +256,11 @@ mod tests {
         ] {
             assert_eq!(kind_of(file), kind, "{file}");
         }
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("\tlibcuda.so.1 (libc6,x86-64) => /lib/libcuda.so.550.54.15\n", super::cache_entry);
+        assert_sturdy("/lib/libcuda.so.550.54.15", |file| (kind_of(file), super::driver_version(file).map(str::len)));
     }
 }

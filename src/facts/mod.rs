@@ -1,5 +1,8 @@
 //! Collectors: one for each subject, run side by side under a deadline. They read and never judge.
 
+// Windows shares the types of Linux's collectors, and has other ways to fill some of them.
+#![cfg_attr(windows, allow(dead_code))]
+
 pub mod containers;
 mod files;
 pub mod kernel;
@@ -27,6 +30,17 @@ use crate::child::Environment;
 use crate::gpu::bench::Load;
 use crate::gpu::{Driver, DriverOutput, Gpu, Probe, Telemetry};
 use crate::report::{Fact, Note};
+
+#[cfg(windows)]
+use windows::native::{
+    assignments as collect_assignments, driver as collect_windows, memory as collect_kernel,
+    platform as collect_platform,
+};
+#[cfg(unix)]
+use {
+    kernel::collect as collect_kernel, platform::collect as collect_platform,
+    startup_files::collect as collect_assignments, windows::collect as collect_windows,
+};
 
 /// The programs that a collector runs get this long, all together.
 const PROGRAM_TIME: Duration = Duration::from_millis(2500);
@@ -112,6 +126,10 @@ impl Context {
         let _ = thread::Builder::new().spawn(move || sender.send(collect(&context)));
         Pending(receiver)
     }
+    /// For a subject that only Linux has.
+    fn start_on_linux<T: Send + 'static>(&self, collect: fn(&Self) -> Option<T>) -> Pending<T> {
+        self.start(if cfg!(unix) { collect } else { |_| None })
+    }
 }
 
 impl<T> Pending<T> {
@@ -125,20 +143,20 @@ impl<T> Pending<T> {
 
 impl Collection {
     pub fn start(environment: &Environment, python: Option<&Path>) -> Self {
-        let context = Context { python: python.map(Path::to_owned), ..Context::new(platform::collect(), environment) };
+        let context = Context { python: python.map(Path::to_owned), ..Context::new(collect_platform(), environment) };
         Self {
             give_up_at: Instant::now() + COLLECTOR_TIME,
-            windows: context.start(windows::collect),
+            windows: context.start(collect_windows),
             wsl: context.start(wsl::collect),
-            loader: context.start(loader::collect),
-            startup_files: context.start(startup_files::collect),
-            packages: context.start(packages::collect),
+            loader: context.start_on_linux(loader::collect),
+            startup_files: context.start(collect_assignments),
+            packages: context.start_on_linux(packages::collect),
             toolkits: context.start(toolkits::collect),
-            kernel: context.start(kernel::collect),
+            kernel: context.start(collect_kernel),
             python: context.start(python::collect),
             pythons: context.start(|context| Some(python::find_all(&context.environment))),
             kernel_modules: context.start(native::collect),
-            containers: context.start(containers::collect),
+            containers: context.start_on_linux(containers::collect),
             context,
         }
     }
@@ -172,7 +190,7 @@ impl Collection {
 /// Renews what a change of environment can alter, after a trial has probed with that change.
 pub fn renew(facts: &mut Facts, readings: &mut Readings, environment: &Environment, probe: &Probe, by: Instant) {
     let context = Context::new(facts.platform.clone(), environment);
-    facts.loader = context.start(loader::collect).finish("loader", by, &mut Vec::new());
+    facts.loader = context.start_on_linux(loader::collect).finish("loader", by, &mut Vec::new());
     facts.environment = variables::collect(environment);
     absorb(probe, facts, readings);
 }

@@ -194,6 +194,7 @@ fn dependants_of_driver(stanzas: &[Stanza]) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::mangling::{assert_sturdy, assert_sturdy_on_bytes};
 
     fn status(rows: &[(&str, &str, &str)]) -> Packages {
         let stanza = |(name, state, more): &(&str, &str, &str)| {
@@ -230,5 +231,15 @@ mod tests {
             ("hashcat", installed, "Depends: opencl-icd\n"),
         ]);
         assert_eq!(packages.removed_with_driver, ["libcuinj64", "nvidia-cuda-toolkit"]);
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("2026-12-01 10:00:00 upgrade libnvidia-compute-550:amd64 550.1 550.2", super::logged_change);
+        let status = "Package: libcuda1\nStatus: install ok installed\nVersion: 1:550\n\nPackage: app\nStatus: install ok installed\nDepends: a | b, libcuda1 (>= 5)\n";
+        assert_sturdy_on_bytes(status.as_bytes(), |bytes| {
+            super::dpkg(Fact::present(String::from_utf8_lossy(bytes).into_owned()))
+        });
+        assert_sturdy("nvidia-utils-580.95-1", |folder| super::pacman(vec![folder.to_owned()]));
     }
 }

@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::Path;
 
-use nix::unistd::{AccessFlags, access};
 use serde::Serialize;
 
 use super::files;
@@ -34,6 +33,7 @@ pub enum Kind {
     Linux,
     Wsl1,
     Wsl2,
+    Windows,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -64,7 +64,12 @@ impl Platform {
         self.kind == Kind::Wsl2 && !self.container
     }
 
-    pub fn is_native(&self) -> bool {
+    /// WSL1, WSL2, or a container on either.
+    pub fn is_wsl(&self) -> bool {
+        matches!(self.kind, Kind::Wsl1 | Kind::Wsl2)
+    }
+
+    pub fn is_native_linux(&self) -> bool {
         self.kind == Kind::Linux && !self.container
     }
 
@@ -85,6 +90,7 @@ impl Platform {
             Kind::Linux => "Linux",
             Kind::Wsl1 => "WSL1",
             Kind::Wsl2 => "WSL2",
+            Kind::Windows => return format!("Windows {}", self.release()),
         };
         let container = if self.container { "a container on " } else { "" };
         let distro = self.distro.get().map(|distro| format!("{}, ", distro.name)).unwrap_or_default();
@@ -135,7 +141,7 @@ fn distro(os_release: &str) -> Distro {
 }
 
 fn device_node(path: &Path) -> DeviceNode {
-    DeviceNode { path: files::show(path), accessible: access(path, AccessFlags::R_OK | AccessFlags::W_OK).is_ok() }
+    DeviceNode { path: files::show(path), accessible: crate::os::may_read_and_write(path) }
 }
 
 fn pci_gpu(address: String) -> Option<PciGpu> {
@@ -151,6 +157,7 @@ fn pci_gpu(address: String) -> Option<PciGpu> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::mangling::assert_sturdy;
 
     #[test]
     fn kernels_are_told_apart() {
@@ -168,5 +175,10 @@ mod tests {
             (found.id.as_str(), found.version.as_str(), found.name.as_str()),
             ("ubuntu", "18.04", "ubuntu 18.04")
         );
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("ID=ubuntu\nVERSION_ID=\"18.04\"\nPRETTY_NAME='Ubuntu'\n", distro);
     }
 }

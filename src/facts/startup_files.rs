@@ -171,6 +171,7 @@ fn assignments_in(line: &str) -> Vec<(&str, &str, bool)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::mangling::assert_sturdy;
 
     fn scan(text: &str) -> Vec<(usize, String, String, bool)> {
         let mut known = Environment::default();
@@ -219,5 +220,13 @@ mod tests {
     fn address_space_limits_are_found() {
         let found = scan("ulimit -n 4096\nulimit -Sv 4000000\nulimit -v unlimited\n@lab hard as 4000000");
         assert_eq!(found, [row(2, ADDRESS_SPACE, "", true), row(4, ADDRESS_SPACE, "", true)]);
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy(
+            "if true; then export CUDA_HOME=\"$HOME/a b\" PATH=${PATH:+$PATH:}~/x; fi # é\nset -gx CUDA_PATH /a\nulimit -v 9\n",
+            scan,
+        );
     }
 }

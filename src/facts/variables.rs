@@ -61,7 +61,7 @@ pub fn entries<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
         _ if value.is_empty() => Vec::new(),
         "LD_PRELOAD" => value.split([':', ' ']).filter(|entry| !entry.is_empty()).collect(),
         "LD_LIBRARY_PATH" => value.split([':', ';']).collect(),
-        _ => value.split(':').collect(),
+        _ => value.split(crate::os::LIST_SEPARATOR).collect(),
     }
 }
 

@@ -1,7 +1,6 @@
 //! One GPU job at a time, across every cudoctor process that shares a data folder.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -11,6 +10,8 @@ use super::Watcher;
 use crate::data_dir::DataDir;
 
 const FILE: &str = "gpu.lock";
+/// Apart, since on Windows nobody else can read a locked file.
+const HOLDER_FILE: &str = "gpu-holder";
 
 /// Released when dropped, or when its process dies.
 pub struct GpuLock {
@@ -31,7 +32,7 @@ impl std::error::Error for StillHeld {}
 impl GpuLock {
     /// `Ok(Err(_))` is a lock that cannot be used at all, which is no reason to refuse a diagnosis.
     pub fn acquire(folder: &DataDir, purpose: &str, patience: Duration, watcher: &dyn Watcher) -> Result<Result<Self>> {
-        let mut file = match folder.file(FILE) {
+        let file = match folder.file(FILE) {
             Ok(file) => file,
             Err(error) => return Ok(Err(error)),
         };
@@ -42,7 +43,7 @@ impl GpuLock {
                 Err(TryLockError::Error(error)) => return Ok(Err(error.into())),
                 Err(TryLockError::WouldBlock) => {}
             }
-            let holder = fs::read_to_string(folder.path(FILE)).ok().filter(|holder| !holder.is_empty());
+            let holder = fs::read_to_string(folder.path(HOLDER_FILE)).ok().filter(|holder| !holder.is_empty());
             let holder = holder.unwrap_or_else(|| "another cudoctor job".to_owned());
             if watcher.is_cancelled() {
                 bail!("the run was cancelled");
@@ -54,7 +55,7 @@ impl GpuLock {
         }
         // The name only helps whoever waits, so a full disk must not stop the job.
         let name = format!("a cudoctor {purpose} (process {})", std::process::id());
-        let _ = file.set_len(0).and_then(|()| file.write_all(name.as_bytes()));
+        let _ = folder.replace(HOLDER_FILE, name.as_bytes());
         Ok(Ok(Self { _file: file }))
     }
 }

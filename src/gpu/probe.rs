@@ -1,7 +1,5 @@
 //! The quick probe: a worker for each library name, run side by side, and what they found.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -96,7 +94,10 @@ pub fn probe(supervisor: Supervisor) -> Result<Probe> {
             let _ = tell_ladder.send(to_spare(&nvml.telemetry, supervisor.spares_busy_gpus));
             anyhow::Ok(nvml)
         });
-        let unversioned = scope.spawn(|| listen(supervisor, &Task::Unversioned { start: false }, Vec::new));
+        let unversioned = scope.spawn(|| match cfg!(unix) {
+            true => listen(supervisor, &Task::Unversioned { start: false }, Vec::new),
+            false => Ok(Heard::default()),
+        });
         let ladder = listen(supervisor, &Task::Ladder, || spared.recv_timeout(NVML_PATIENCE).unwrap_or_default());
         (ladder, unversioned.join(), nvml.join())
     });
@@ -163,8 +164,7 @@ fn to_spare(telemetry: &[Telemetry], spares_busy_gpus: bool) -> Vec<Spared> {
 }
 
 fn is_same_file(a: &Fact<String>, b: &Fact<String>) -> bool {
-    let identity = |path: &Fact<String>| fs::metadata(path.get()?).ok().map(|file| (file.dev(), file.ino()));
-    identity(a).is_some() && identity(a) == identity(b)
+    a.get().zip(b.get()).is_some_and(|(a, b)| same_file::is_same_file(a, b).unwrap_or(false))
 }
 
 /// CUDA's GPUs with what NVML adds, then those that only NVML sees.

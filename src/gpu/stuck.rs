@@ -2,12 +2,12 @@
 //! process, because each would only join it inside the driver.
 
 use std::fs;
-use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
 use crate::data_dir::DataDir;
+use crate::os::start_time_if_alive;
 use crate::report::{Failure, Fault, Step, StepId};
 
 const FILE: &str = "stuck-workers";
@@ -36,9 +36,9 @@ impl StuckWorkers {
         let Some(start_time) = start_time_if_alive(pid) else { return };
         let mut own = self.own.lock().unwrap_or_else(PoisonError::into_inner);
         own.push(Stuck { pid, start_time, step, call: call.to_owned() });
-        if let Some(Ok(mut file)) = self.folder.as_ref().map(|folder| folder.file(FILE)) {
+        if let (Some(folder), Ok(json)) = (&self.folder, serde_json::to_vec(&*own)) {
             // The report names the worker whether or not this note reaches the disk.
-            let _ = file.set_len(0).and_then(|()| file.write_all(&serde_json::to_vec(&*own)?));
+            let _ = folder.replace(FILE, &json);
         }
     }
 
@@ -55,12 +55,4 @@ impl StuckWorkers {
         );
         Some(Step::failed(stuck.step.min(StepId::Init), None, Failure::new(Fault::Hang, stuck.call, message)))
     }
-}
-
-fn start_time_if_alive(pid: u32) -> Option<String> {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    // These are fields 3, 20 and 22 of proc_pid_stat(5); field 2 is a name that may hold anything.
-    let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
-    let (state, threads, start_time) = (*fields.first()?, *fields.get(17)?, *fields.get(19)?);
-    (state != "Z" || threads != "1").then(|| start_time.to_owned())
 }

@@ -141,7 +141,7 @@ impl Supervisor<'_> {
 
     fn spawn(&self) -> io::Result<(Child, Receiver<Line>)> {
         let (reader, writer) = io::pipe()?;
-        let mut command = child::command(child::THIS_PROGRAM, self.environment);
+        let mut command = child::command(child::this_program(), self.environment);
         // A cached kernel would hide a broken JIT, and the cache is not ours to write to.
         command.arg(WORKER).env("CUDA_CACHE_DISABLE", "1");
         command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer);

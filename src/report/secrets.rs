@@ -4,15 +4,15 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-const MASKED: &str = "$1$2$3$4***";
+const MASKED: &str = "$1$2$3$5***$4";
 const LONGEST_QUOTE: usize = 400;
 
-/// In each alternative the one capture group is what stays readable.
+/// The capture groups are what stays readable.
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(concat!(
         r#"(?i-u:([\w-]*(?:token|secret|passw(?:or)?d|credential|api[_-]?key|_key|_pass|_pat)\b[\w-]*["']?\s*[=:]\s*))(?:"[^"]*"|'[^']*'|[^\s;&]+)"#,
         r#"|(?i-u:(--(?:token|password|secret|api-key)\s+|bearer\s+))[^\s;&]+"#,
-        r"|(://[^/\s:@]+:)[^/\s@]+",
+        r"|(://[^/\s:@]+:)[^/\s@]+(@)",
         r"|(?-u:\b)(hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[abp]-|AKIA|nvapi-)[A-Za-z0-9_-]{16,}",
     ))
     .expect("the pattern is valid")
@@ -40,6 +40,7 @@ pub fn mask_value(name: &str, value: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::quote;
+    use crate::mangling::assert_sturdy;
 
     #[test]
     fn secrets_are_masked_and_the_rest_is_kept() {
@@ -59,5 +60,18 @@ mod tests {
     fn a_quote_is_short_and_cannot_drive_a_terminal() {
         assert_eq!(quote("a\x1b[2Jb\r"), "a[2Jb");
         assert_eq!(quote(&"é".repeat(900)).chars().count(), 401);
+    }
+
+    #[test]
+    fn a_port_is_no_password() {
+        assert_eq!(
+            super::quote("http://viewer:7373 and http://ann:pw@proxy:3128"),
+            "http://viewer:7373 and http://ann:***@proxy:3128"
+        );
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("export HF_TOKEN=\"a b\" --password é https://u:p@host\n", super::quote);
     }
 }

@@ -53,7 +53,7 @@ impl StepId {
             Self::Platform => "Platform",
             Self::WindowsDriver => "Windows driver",
             Self::Device => "GPU device",
-            Self::Library => "libcuda.so.1",
+            Self::Library => "Driver library",
             Self::Init => "Driver start",
             Self::Context => "Context",
             Self::Memory => "Device memory",

@@ -48,6 +48,7 @@ pub fn version_fields(version: &str) -> Vec<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::mangling::assert_sturdy;
 
     #[test]
     fn versions_compare_by_field() {
@@ -60,5 +61,10 @@ mod tests {
     fn figures_keep_three_digits() {
         assert_eq!([4212.4, 65.61, 4.712, 0.0312].map(significant), ["4212", "65.6", "4.71", "0.0312"]);
         assert_eq!(cuda_version(12090), "12.9");
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("12.4.131-rc1", super::version_fields);
     }
 }

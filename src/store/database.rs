@@ -1,23 +1,22 @@
 //! Opens the database and brings its format up to date.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use nix::sys::statfs::{self, FsType};
 use rusqlite::Connection;
 use rusqlite_migration::{M, Migrations};
 
 use crate::data_dir::DataDir;
 
 pub const FILE: &str = "history.db";
+pub const DAMAGED: &str =
+    "it is damaged, and has been left as it is. Move it away to start anew, or put a backup in its place";
+const CHECKED_WHOLE_UP_TO: u64 = 4 << 20;
 
 /// A released migration never changes. Their count is the format's version.
 pub const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/001_initial.sql"))];
-
-/// 9p, which carries Windows drives, then CIFS and SMB2.
-const MORE_REMOTE_TYPES: [FsType; 3] = [FsType(0x0102_1997), FsType(0xFF53_4D42), FsType(0xFE53_4D42)];
 
 pub fn open(folder: &DataDir, migrations: &[M]) -> Result<Connection> {
     // Two processes that both find an old format must not both migrate it.
@@ -36,8 +35,18 @@ pub fn open(folder: &DataDir, migrations: &[M]) -> Result<Connection> {
         version as usize <= migrations.len(),
         "it was written by a later cudoctor (format {version}); upgrade this one"
     );
+    let is_empty = !connection.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
+    ensure!(version > 0 || is_empty, "it is another program's database; move it away, or choose another --data-dir");
+    // In a larger file this would slow every command, so there damage shows when it is met.
+    if fs::metadata(folder.path(FILE))?.len() <= CHECKED_WHOLE_UP_TO {
+        ensure!(connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? == "ok", DAMAGED);
+    }
     // A write-ahead log needs shared memory, which a network file system only pretends to have.
-    connection.pragma_update(None, "journal_mode", if is_remote(folder)? { "DELETE" } else { "WAL" })?;
+    connection.pragma_update(
+        None,
+        "journal_mode",
+        if crate::os::is_remote(&folder.path(FILE))? { "DELETE" } else { "WAL" },
+    )?;
     // WSL is stopped without warning, and what has been committed must outlast that.
     connection.pragma_update(None, "synchronous", "FULL")?;
     if (1..migrations.len()).contains(&(version as usize)) {
@@ -53,12 +62,7 @@ pub fn open(folder: &DataDir, migrations: &[M]) -> Result<Connection> {
 /// Writes a consistent copy into an empty file, while other processes go on using the database.
 pub fn copy(connection: &Connection, to: &Path) -> Result<()> {
     connection.execute("VACUUM INTO ?", [to.to_str().context("the copy's path is not UTF-8")?])?;
-    Ok(File::open(to)?.sync_all()?)
-}
-
-fn is_remote(folder: &DataDir) -> Result<bool> {
-    let kind = statfs::statfs(&folder.path(FILE))?.filesystem_type();
-    Ok([statfs::NFS_SUPER_MAGIC, statfs::FUSE_SUPER_MAGIC].contains(&kind) || MORE_REMOTE_TYPES.contains(&kind))
+    Ok(File::options().write(true).open(to)?.sync_all()?)
 }
 
 #[cfg(test)]

@@ -52,7 +52,8 @@ impl Store {
 
     /// The host and its runs stay.
     pub fn revoke_host(&self, host: &str) -> Result<()> {
-        self.execute("DELETE FROM tokens WHERE host_id = ?", params![host])
+        self.execute("DELETE FROM tokens WHERE host_id = ?", params![host])?;
+        self.execute("UPDATE requests SET expires_at = 0 WHERE host_id = ?", params![host])
     }
 
     pub fn has_members(&self) -> Result<bool> {

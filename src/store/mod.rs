@@ -16,9 +16,9 @@ mod upkeep;
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use jiff::Timestamp;
-use rusqlite::{Connection, ToSql, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, ToSql, TransactionBehavior};
 
 pub use figures::Measured;
 pub use hosts::{HostChoice, HostState};
@@ -69,12 +69,17 @@ impl Store {
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
         let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        let name = || format!("cannot use the history in {}", self.folder.path(database::FILE).display());
+        let explained = |error: anyhow::Error| {
+            let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+            let is_damaged = matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase));
+            let error = if is_damaged { anyhow!(database::DAMAGED) } else { error };
+            error.context(format!("cannot use the history in {}", self.folder.path(database::FILE).display()))
+        };
         let connection = match &mut *slot {
             Some(connection) => connection,
-            None => slot.insert(database::open(&self.folder, database::MIGRATIONS).with_context(name)?),
+            None => slot.insert(database::open(&self.folder, database::MIGRATIONS).map_err(explained)?),
         };
-        work(connection).map_err(|error| if error.is::<rusqlite::Error>() { error.context(name()) } else { error })
+        work(connection).map_err(|error| if error.is::<rusqlite::Error>() { explained(error) } else { error })
     }
 
     /// All of it is on disk when this returns, or else none.

@@ -39,12 +39,12 @@ impl Membership {
 }
 
 impl Store {
-    pub fn membership(&self, viewer: &str) -> Result<Option<Membership>> {
+    pub fn memberships(&self) -> Result<Vec<Membership>> {
         let read = |row: &Row| {
             let (viewer, token, turn, nonce, joined_with) = row.try_into()?;
             Ok(Membership { viewer, token, turn, nonce, joined_with })
         };
-        self.with(|it| Ok(it.query_one("SELECT * FROM viewers WHERE url = ?", [viewer], read).optional()?))
+        self.with(|it| Ok(it.prepare("SELECT * FROM viewers")?.query_map([], read)?.collect::<Result<_, _>>()?))
     }
 
     pub fn keep_membership(&self, it: &Membership) -> Result<()> {
@@ -65,17 +65,18 @@ impl Store {
         Ok(())
     }
 
-    /// A repeat is harmless.
-    pub fn move_viewer(&self, from: &str, to: &str) -> Result<()> {
-        if !self.membership(to)?.is_some_and(|it| it.has_joined()) {
-            self.require_viewer(from)?;
-            self.execute("UPDATE OR REPLACE viewers SET url = ? WHERE url = ?", params![to, from])?;
-        }
+    pub fn move_viewer(&self, membership: &mut Membership, to: &str) -> Result<()> {
+        self.execute(
+            "UPDATE OR REPLACE viewers SET url = ?1 WHERE url = ?2 AND url != ?1",
+            params![to, membership.viewer],
+        )?;
+        to.clone_into(&mut membership.viewer);
         Ok(())
     }
 
     pub fn leave_viewer(&self, viewer: &str) -> Result<()> {
-        self.require_viewer(viewer)?;
+        let is_known = self.memberships()?.iter().any(|it| it.viewer == viewer);
+        ensure!(is_known, NotFound(format!("this host has not joined {viewer}")));
         self.execute("DELETE FROM viewers WHERE url = ?", params![viewer])
     }
 
@@ -90,10 +91,5 @@ impl Store {
 
     pub fn note_sent(&self, viewer: &str, seq: i64) -> Result<()> {
         self.execute("DELETE FROM outbox WHERE viewer = ? AND seq = ?", params![viewer, seq])
-    }
-
-    fn require_viewer(&self, viewer: &str) -> Result<()> {
-        ensure!(self.membership(viewer)?.is_some(), NotFound(format!("this host has not joined {viewer}")));
-        Ok(())
     }
 }

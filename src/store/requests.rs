@@ -28,6 +28,7 @@ pub struct HostRequest {
     pub created_at: Timestamp,
     /// The id of the run that it made.
     pub run: Option<String>,
+    /// Why it failed, or why a benchmark that is done lacks a figure.
     pub error: Option<String>,
 }
 

@@ -1,7 +1,6 @@
 //! Deleting old runs when asked, and backing up.
 
-use std::fs::{self, OpenOptions};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -59,10 +58,9 @@ impl Store {
     /// Never overwrites a file.
     pub fn back_up(&self, to: &Path) -> Result<()> {
         let to = std::path::absolute(to)?;
-        OpenOptions::new()
+        crate::os::private_file()
             .write(true)
             .create_new(true)
-            .mode(0o600)
             .open(&to)
             .with_context(|| format!("cannot create {}", to.display()))?;
         self.with(|connection| database::copy(connection, &to)).inspect_err(|_| drop(fs::remove_file(&to)))

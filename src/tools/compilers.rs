@@ -23,6 +23,9 @@ pub fn with_nvcc(workshop: &Workshop, id: StepId) -> Outcome {
 }
 
 pub fn with_cmake(workshop: &Workshop, _: StepId) -> Outcome {
+    if cfg!(windows) {
+        return Err(Stop::Skipped("on Windows, cudoctor does not try CMake".to_owned()));
+    }
     let (cmake, nvcc) = (workshop.find("CMake", |tools| tools.cmake_on_path.as_deref())?, nvcc(workshop)?);
     workshop.need_gpu()?;
     // The user's own CUDACXX is part of what is being tested.
@@ -61,7 +64,13 @@ pub fn build(workshop: &Workshop, sample: &str, output: &str, flags: &[&str]) ->
 }
 
 fn nvcc<'a>(workshop: &Workshop<'a>) -> Result<&'a str, Stop> {
-    workshop.find("nvcc", |tools| Some(tools.in_use.as_ref()?.nvcc.as_str()))
+    let compiler = workshop.find("nvcc", |tools| tools.in_use.as_ref())?;
+    match compiler.msvc.as_ref().is_some_and(|msvc| msvc.on_path.is_none()) {
+        true => {
+            Err(Stop::Skipped("nvcc needs cl.exe on PATH, as in Visual Studio's x64 Native Tools prompt".to_owned()))
+        }
+        false => Ok(&compiler.nvcc),
+    }
 }
 
 fn hpc_tool(workshop: &Workshop, name: &str) -> Result<String, Stop> {

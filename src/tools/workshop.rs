@@ -75,7 +75,7 @@ impl<'a> Workshop<'a> {
     }
 
     pub fn has(&self, file: &str) -> bool {
-        self.folder.path().join(file).exists()
+        child::program_in(self.folder.path(), file).is_some()
     }
 
     /// A relative `program` is one that was built here. Running out of time is no failure: disks can be slow.

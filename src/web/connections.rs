@@ -45,7 +45,8 @@ pub fn tls(certificate_file: &Path, key_file: &Path) -> Result<TlsAcceptor> {
         .with_context(|| format!("{} has no unencrypted private key in PEM form", key_file.display()))?;
     let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
     let config = config.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key);
-    Ok(Arc::new(config.context("the certificate and the key cannot be used together")?).into())
+    let unfit = "the certificate must be the key's, and of version 3 with a subjectAltName";
+    Ok(Arc::new(config.context(unfit)?).into())
 }
 
 /// Never ends by itself.

@@ -59,6 +59,7 @@ fn explain(address: SocketAddr, error: std::io::Error) -> anyhow::Error {
 #[cfg(test)]
 mod tests {
     use super::parse;
+    use crate::mangling::assert_sturdy;
 
     #[test]
     fn an_address_may_be_typed_in_several_ways() {
@@ -66,5 +67,10 @@ mod tests {
             assert_eq!(parse(written).unwrap().to_string(), "127.0.0.1:80");
         }
         assert!(parse("viewer:80").is_err());
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("[::1]:7373\n", parse);
     }
 }

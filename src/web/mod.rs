@@ -18,7 +18,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 use hyper_util::server::graceful::GracefulShutdown;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 
 pub use settings::Settings;
@@ -73,7 +72,7 @@ pub fn serve(doctor: Doctor, settings: Settings, usual: Request) -> Result<()> {
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     let runtime = runtime.worker_threads(2).max_blocking_threads(BLOCKING_THREADS).enable_all().build()?;
     runtime.block_on(async {
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let told_to_stop = crate::os::told_to_stop()?;
         let (listeners, address) = listen::bind(service.settings.listen)?;
         println!("cudoctor is serving at {}://{address} (Ctrl-C stops it)", service.settings.scheme());
         advice.iter().for_each(|line| eprintln!("{line}"));
@@ -81,10 +80,7 @@ pub fn serve(doctor: Doctor, settings: Settings, usual: Request) -> Result<()> {
         let (open, router) = (Arc::new(GracefulShutdown::new()), router::router(service.clone()));
         let accept = |listener| connections::accept(listener, tls.clone(), router.clone(), Arc::clone(&open));
         let mut acceptors: JoinSet<_> = listeners.into_iter().map(accept).collect();
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
+        told_to_stop.await;
         acceptors.shutdown().await;
         service.bells.ring_all();
         let closed = Arc::into_inner(open).unwrap_or_default().shutdown();

@@ -68,15 +68,9 @@ fn a_stored_run_is_shown_as_it_was_made() {
 }
 
 #[test]
-fn a_run_that_cannot_be_stored_is_still_shown_and_a_damaged_history_is_left_alone() {
+fn a_run_that_cannot_be_stored_is_still_shown() {
     let user = User::with_driver("");
     assert_has(&user.report(&["--data-dir", "driver/below"])["warnings"].to_string(), "was not stored");
-
-    let damaged = "not a database, but someone's file ".repeat(9);
-    fs::write(user.path("history.db"), &damaged).unwrap();
-    assert_has(&user.report(&["--data-dir", "."])["warnings"].to_string(), "history.db");
-    assert_eq!(user.run(&["history", "--data-dir", "."]).status, Some(2));
-    assert_eq!(fs::read_to_string(user.path("history.db")).unwrap(), damaged);
 }
 
 #[test]

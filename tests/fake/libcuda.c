@@ -1,6 +1,5 @@
 // A libcuda whose GPU is this process's own memory, and whose clock counts the work that it is given.
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include "kernels.h"
 

@@ -5,9 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+#ifdef _WIN32
+#include "on_windows.h"
+#else
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <unistd.h>
+#endif
 
 #define MIB (1024LL * 1024)
 #define TOTAL_BYTES (256 * MIB)
@@ -37,6 +42,7 @@ static inline int says(const char* key, const char* value) {
     return found && !strncmp(found, value, strlen(value));
 }
 
+#ifndef _WIN32
 // A tracer that never lets its tracee exit is the nearest thing to a process stuck in the kernel.
 // It lets go when the test removes the settings.
 static inline void become_unkillable(void) {
@@ -49,6 +55,7 @@ static inline void become_unkillable(void) {
     for (int wait = 0; wait < 1200 && !access(settings_file(), F_OK); wait++) usleep(50000);
     _exit(0);
 }
+#endif
 
 // Commits the fault that is set for `call`, and returns the error code if that is the fault.
 static inline int misbehave(const char* call) {

@@ -6,8 +6,13 @@ use crate::facts::python::Python;
 
 pub const NAME_THE_PYTHON: &str = "Name the program's own Python with --python.";
 
-pub fn pip(machine: &Machine, python: &Python, arguments: &str) -> String {
-    format!("{} -m pip {arguments}", word(machine, &python.interpreter))
+impl Remedy {
+    pub fn pip(self, machine: &Machine, python: &Python, arguments: &str) -> Self {
+        match machine.on_windows() {
+            true => self.powershell(format!("& {} -m pip {arguments}", crate::causes::ps(&python.interpreter))),
+            false => self.bash(format!("{} -m pip {arguments}", word(machine, &python.interpreter))),
+        }
+    }
 }
 
 /// The log cannot come from this Python if it lacks the package.
@@ -37,7 +42,7 @@ pub fn reinstall_torch(machine: &Machine, python: &Python) -> Remedy {
     let names: Vec<_> = ["torch", "torchvision", "torchaudio"].into_iter().filter(|name| python.has(name)).collect();
     let names = names.join(" ");
     Remedy::new(format!("Replace PyTorch with its {index} build, which suits this GPU and driver."))
-        .bash(pip(machine, python, &format!("uninstall {names}")))
-        .bash(pip(machine, python, &format!("install {names} --index-url https://download.pytorch.org/whl/{index}")))
+        .pip(machine, python, &format!("uninstall {names}"))
+        .pip(machine, python, &format!("install {names} --index-url https://download.pytorch.org/whl/{index}"))
         .side_effect("The version may change, and extensions built for the old one need rebuilding. Under conda, uv or Poetry, make the change there.")
 }

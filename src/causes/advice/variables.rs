@@ -1,7 +1,7 @@
 //! Where a harmful variable was set, and how to change it now and for good.
 
 use super::{comment_out, short, word};
-use crate::causes::remedy::sh;
+use crate::causes::remedy::{ps, sh};
 use crate::causes::{Change, Machine, Remedy};
 use crate::facts::startup_files::{ADDRESS_SPACE, Assignment};
 use crate::facts::variables::entries;
@@ -40,9 +40,9 @@ impl<'a> Setting<'a> {
         let mut places: Vec<_> =
             self.origins().iter().map(|line| format!("Set at {}: {}", self.place(line), line.text)).collect();
         if places.is_empty() {
-            places.push(
-                "No start-up file sets it: it comes from the terminal or the program that started cudoctor".to_owned(),
-            );
+            let unsaved =
+                if self.machine.on_windows() { "Windows has not saved it" } else { "No start-up file sets it" };
+            places.push(format!("{unsaved}: it comes from the terminal or the program that started cudoctor"));
         }
         value.into_iter().chain(places).collect()
     }
@@ -75,6 +75,9 @@ impl<'a> Setting<'a> {
 
     fn remove_line(self, line: &Assignment) -> Remedy {
         let place = self.place(line);
+        if self.machine.on_windows() {
+            return unsave(line);
+        }
         let adds_more =
             self.entry.is_some() && entries(self.variable, &line.value).iter().filter(|it| !it.is_empty()).count() > 1;
         let (remedy, command) = if line.alone && !adds_more {
@@ -113,8 +116,23 @@ impl<'a> Setting<'a> {
     }
 
     fn place(self, line: &Assignment) -> String {
-        format!("{}:{}", short(self.machine, &line.file), line.line)
+        if self.machine.on_windows() {
+            line.file.clone()
+        } else {
+            format!("{}:{}", short(self.machine, &line.file), line.line)
+        }
     }
+}
+
+/// Unlike reg.exe, this also tells Explorer, from which new terminals get their variables.
+fn unsave(saved: &Assignment) -> Remedy {
+    let remedy = Remedy::new(format!("To make it last, delete {} from Windows' saved variables.", saved.variable));
+    let delete = |scope| {
+        format!("[Environment]::SetEnvironmentVariable({}, [NullString]::Value, '{scope}')", ps(&saved.variable))
+    };
+    let [machines, _] = crate::facts::windows::VARIABLE_KEYS;
+    if saved.file == machines { remedy.administrator(delete("Machine")) } else { remedy.powershell(delete("User")) }
+        .needs(Need::NewShell)
 }
 
 /// Puts a folder first in a list, in this shell.

@@ -10,6 +10,14 @@ pub fn restart_wsl() -> Remedy {
     Remedy::new("Restart WSL, which connects it to the Windows driver afresh.").restart_wsl()
 }
 
+/// WSL sees a change of the GPU only when it starts.
+pub fn then_restart_wsl(machine: &Machine, summary: &str, steps: impl FnOnce(Remedy) -> Remedy) -> Remedy {
+    match machine.on_windows() {
+        true => steps(Remedy::new(format!("{summary}."))),
+        false => steps(Remedy::new(format!("{summary}, and restart WSL."))).restart_wsl(),
+    }
+}
+
 pub fn install_driver(summary: &str) -> Remedy {
     Remedy::new(summary)
         .powershell("Start-Process https://www.nvidia.com/drivers")

@@ -12,6 +12,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["TORCH_USE_CUDA_DSA is a build option; exporting it does nothing."],
     signs: &[sign(91, Any(&[Cuda(710), Near(&["Assertion"], r"thread: \[[0-9,]+\] assertion")]))],
     weigh: Some(super::when_cuda_works),
+    knows_windows: true,
     ..Cause::BLANK
 };
 

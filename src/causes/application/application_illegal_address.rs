@@ -37,6 +37,7 @@ pub static CAUSE: Cause = Cause {
         sign(52, Any(&[Cuda(719), Cuda(715)])),
     ],
     weigh: Some(weigh),
+    knows_windows: true,
     ..Cause::BLANK
 };
 

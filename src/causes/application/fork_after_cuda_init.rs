@@ -15,6 +15,7 @@ pub static CAUSE: Cause = Cause {
         sign(56, Cuda(3)),
     ],
     weigh: Some(super::when_cuda_works),
+    knows_windows: true,
     ..Cause::BLANK
 };
 

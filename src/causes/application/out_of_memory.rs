@@ -27,11 +27,12 @@ pub static CAUSE: Cause = Cause {
         sign(62, Cuda(2)),
     ],
     weigh: Some(weigh),
+    knows_windows: true,
     ..Cause::BLANK
 };
 
 fn weigh(machine: &Machine, log: &Log) -> Option<Answer> {
-    let is_plain = !machine.on_wsl2() || log.find(CAUSE.signs[0].clue).is_some();
+    let is_plain = !machine.has_windows_driver() || log.find(CAUSE.signs[0].clue).is_some();
     super::when_cuda_works(machine, log).filter(|_| is_plain)
 }
 

@@ -16,7 +16,7 @@ pub static CAUSE: Cause = Cause {
 
 fn check(machine: &Machine) -> Option<Claim> {
     machine.containers().filter(|it| {
-        it.docker_context.as_deref() == Some("desktop-linux") && machine.platform().is_native() && machine.works()
+        it.docker_context.as_deref() == Some("desktop-linux") && machine.platform().is_native_linux() && machine.works()
     })?;
     let switch = Remedy::new("Switch to Docker Engine, which must be installed.").bash("docker context use default");
     Some(

@@ -19,6 +19,7 @@ pub static CAUSE: Cause = Cause {
         sign(22, SEGFAULT).on(WSL),
     ],
     check: Some(check),
+    knows_windows: true,
     ..Cause::BLANK
 };
 

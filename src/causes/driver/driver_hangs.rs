@@ -12,6 +12,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Restart WSL or the machine. If the hang returns, install another version of the driver.",
     avoid: &["Do not start more CUDA programs meanwhile: they pile up in the same place."],
     check: Some(check),
+    knows_windows: true,
     ..Cause::BLANK
 };
 

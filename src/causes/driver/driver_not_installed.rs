@@ -24,7 +24,7 @@ pub static CAUSE: Cause = Cause {
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
-    let failure = machine.library_missing().filter(|_| machine.platform().is_native())?;
+    let failure = machine.library_missing().filter(|_| machine.platform().is_native_linux())?;
     let gpu = machine.platform().pci_gpus.items().first()?;
     let install =
         Remedy::new("Install the driver that the distro recommends for this GPU, and restart.").needs(Need::Reboot);

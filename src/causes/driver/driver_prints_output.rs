@@ -8,6 +8,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "The text alone does not mean that CUDA fails.",
     fix: "Look for a debugging variable or an LD_PRELOAD entry that explains the text.",
     check: Some(check),
+    knows_windows: true,
     ..Cause::BLANK
 };
 

@@ -35,6 +35,7 @@ pub static CAUSE: Cause = Cause {
     ],
     check: Some(check),
     weigh: Some(weigh),
+    knows_windows: true,
     ..Cause::BLANK
 };
 
@@ -58,7 +59,7 @@ fn check(machine: &Machine) -> Option<Claim> {
             .evidence_from(evidence)
             .evidence(format!("The driver runs CUDA up to {}", machine.facts.driver.cuda_version.get()?))
             .fixes(torch.map(|(python, _)| python::reinstall_torch(machine, python)))
-            .fix(if machine.on_wsl2() {
+            .fix(if machine.has_windows_driver() {
                 windows::install_driver(update)
             } else {
                 Remedy::new(update).needs(Need::Reboot)

@@ -13,6 +13,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Do not reset the GPU or reinstall anything."],
     signs: &[sign(48, Cuda(46)), sign(34, Cuda(2))],
     check: Some(check),
+    knows_windows: true,
     ..Cause::BLANK
 };
 
@@ -37,8 +38,9 @@ fn check(machine: &Machine) -> Option<Claim> {
     });
     // WSL lists no processes. Elsewhere the load may be the tail of our own last run.
     let working = machine.facts.gpus.iter().filter(|_| machine.readings.load.is_empty()).filter_map(|gpu| {
-        let now =
-            machine.telemetry(gpu.index).filter(|now| machine.on_wsl2() || now.compute_processes.value() > Some(0))?;
+        let now = machine
+            .telemetry(gpu.index)
+            .filter(|now| machine.has_windows_driver() || now.compute_processes.value() > Some(0))?;
         now.utilization_percent.value().filter(|&percent| percent >= BUSY_PERCENT)?;
         Some(format!("GPU {} is at least {BUSY_PERCENT}% busy with other work", gpu.index?))
     });

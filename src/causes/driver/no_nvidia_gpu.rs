@@ -29,12 +29,13 @@ pub static CAUSE: Cause = Cause {
         sign(32, Any(&[NO_DEVICE, NO_DRIVER, NO_LIBCUDA, NO_NVML, Cuda(35), GPU_UNUSED])),
     ],
     check: Some(check),
+    knows_windows: true,
     ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
     machine.start_failure().filter(|_| machine.facts.gpus.is_empty())?;
-    if machine.platform().kind == Kind::Linux { on_linux(machine) } else { on_wsl(machine) }
+    if machine.platform().kind == Kind::Linux { on_linux(machine) } else { on_windows(machine) }
 }
 
 fn on_linux(machine: &Machine) -> Option<Claim> {
@@ -51,10 +52,10 @@ fn on_linux(machine: &Machine) -> Option<Claim> {
     }
 }
 
-fn on_wsl(machine: &Machine) -> Option<Claim> {
+fn on_windows(machine: &Machine) -> Option<Claim> {
     let windows =
         machine.windows().filter(|windows| windows.gpus().is_empty() && windows.nvidia_adapter().is_none())?;
-    if machine.wsl_lends_libcuda()
+    if machine.has_windows_library()
         || windows.has_nvcuda.value() == Some(true)
         || windows.driver_installed_at.is_some() && !windows.build.is_present()
     {
@@ -92,7 +93,7 @@ mod tests {
     fn fires_on_wsl() {
         let machine =
             wsl().lending(&["libdxcore.so"]).without_libcuda().with_adapters(&[("AMD Radeon RX 7800 XT", None)]);
-        assert_fires!(machine.on_windows(|it| (it.nvidia_smi, it.has_nvcuda) = (Fact::Absent, Fact::present(false))));
+        assert_fires!(machine.in_windows(|it| (it.nvidia_smi, it.has_nvcuda) = (Fact::Absent, Fact::present(false))));
     }
 
     #[test]

@@ -32,7 +32,7 @@ pub static CAUSE: Cause = Cause {
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
-    machine.start_failure().filter(|_| machine.platform().is_native() && machine.library_missing().is_none())?;
+    machine.start_failure().filter(|_| machine.platform().is_native_linux() && machine.library_missing().is_none())?;
     let gpus = machine.platform().pci_gpus.items();
     let (gpu, owner) = gpus.iter().find_map(|gpu| Some((gpu, gpu.driver.as_ref()?)))?;
     let is_free_of_nvidia = gpus.iter().all(|gpu| gpu.driver.as_deref() != Some("nvidia"));

@@ -22,6 +22,7 @@ pub static CAUSE: Cause = Cause {
         sign(40, GPU_UNUSED),
     ],
     check: Some(check),
+    knows_windows: true,
     ..Cause::BLANK
 };
 

@@ -35,7 +35,7 @@ fn check(machine: &Machine) -> Option<Claim> {
         machine.python().filter(|python| python.has("bitsandbytes") && !python.bitsandbytes_builds.is_empty())?;
     let number = machine.variable("BNB_CUDA_VERSION").or(python.cuda_of("torch"))?.replace('.', "");
     let wanted = format!("libbitsandbytes_cuda{number}.so");
-    let upgrade = Remedy::new(CAUSE.fix).bash(python::pip(machine, python, "install --upgrade bitsandbytes"));
+    let upgrade = Remedy::new(CAUSE.fix).pip(machine, python, "install --upgrade bitsandbytes");
     // Recent releases settle for another minor version.
     let has_same_major = python.bitsandbytes_builds.iter().any(|name| name.get(..22) == wanted.get(..22));
     let evidence = format!("{} has no {wanted}", python.describe("bitsandbytes"));

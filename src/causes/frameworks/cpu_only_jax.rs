@@ -38,9 +38,8 @@ fn check(machine: &Machine) -> Option<Claim> {
     };
     let suits_13 =
         machine.driver_cuda() >= Some(vec![13]) && machine.architectures().all(|(_, architecture)| architecture >= 75);
-    let install =
-        python::pip(machine, python, &format!("install --upgrade 'jax[cuda{}]'", if suits_13 { 13 } else { 12 }));
-    Some(claim.fix(Remedy::new("Install JAX with its CUDA plugin.").bash(install)))
+    let install = format!("install --upgrade 'jax[cuda{}]'", if suits_13 { 13 } else { 12 });
+    Some(claim.fix(Remedy::new("Install JAX with its CUDA plugin.").pip(machine, python, &install)))
 }
 
 fn weigh(machine: &Machine, _: &Log) -> Option<Answer> {

@@ -24,6 +24,7 @@ pub static CAUSE: Cause = Cause {
     check: Some(check),
     weigh: Some(weigh),
     inspect: Some(|machine, program| builds::unfit_for_gpu(machine, program, false)),
+    knows_windows: true,
     ..Cause::BLANK
 };
 

@@ -25,6 +25,7 @@ pub static CAUSE: Cause = Cause {
     check: Some(check),
     weigh: Some(weigh),
     inspect: Some(|machine, program| builds::unfit_for_gpu(machine, program, true)),
+    knows_windows: true,
     ..Cause::BLANK
 };
 

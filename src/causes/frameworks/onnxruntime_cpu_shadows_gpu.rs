@@ -25,6 +25,7 @@ pub static CAUSE: Cause = Cause {
     ],
     check: Some(check),
     weigh: Some(weigh),
+    knows_windows: true,
     ..Cause::BLANK
 };
 
@@ -45,9 +46,11 @@ fn weigh(machine: &Machine, _: &Log) -> Option<Answer> {
 }
 
 fn reinstall(machine: &Machine, python: &Python) -> Remedy {
-    Remedy::new(CAUSE.fix)
-        .bash(python::pip(machine, python, "uninstall onnxruntime onnxruntime-gpu"))
-        .bash(python::pip(machine, python, "install onnxruntime-gpu"))
+    Remedy::new(CAUSE.fix).pip(machine, python, "uninstall onnxruntime onnxruntime-gpu").pip(
+        machine,
+        python,
+        "install onnxruntime-gpu",
+    )
 }
 
 #[cfg(test)]

@@ -38,8 +38,8 @@ fn check(machine: &Machine) -> Option<Claim> {
     let wanted = if major.is_some_and(|major| older.ends_with(major)) { older } else { newer };
     let pinned = python.version_of(wanted).map_or_else(|| wanted.clone(), |version| format!("{wanted}=={version}"));
     let reinstall = Remedy::new(format!("Keep only {wanted}."))
-        .bash(python::pip(machine, python, &format!("uninstall {} {}", sh(older), sh(newer))))
-        .bash(python::pip(machine, python, &format!("install --no-deps {}", sh(&pinned))));
+        .pip(machine, python, &format!("uninstall {} {}", sh(older), sh(newer)))
+        .pip(machine, python, &format!("install --no-deps {}", sh(&pinned)));
     // The one that won may be the one that is needed.
     Some(Claim::info(format!("{older} and {newer} both installed {}", overlap.file)).fix(reinstall))
 }

@@ -22,6 +22,7 @@ pub static CAUSE: Cause = Cause {
     )],
     check: Some(check),
     weigh: Some(|machine, _| python::elsewhere(machine, "torch")),
+    knows_windows: true,
     ..Cause::BLANK
 };
 

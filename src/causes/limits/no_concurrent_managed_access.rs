@@ -36,6 +36,7 @@ pub static CAUSE: Cause = Cause {
         sign(24, SEGFAULT).on(WSL),
     ],
     check: Some(check),
+    knows_windows: true,
     ..Cause::BLANK
 };
 

@@ -33,11 +33,12 @@ pub static CAUSE: Cause = Cause {
         sign(50, Cuda(2)).on(WSL),
     ],
     check: Some(check),
+    knows_windows: true,
     ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
-    if !machine.on_wsl2() {
+    if !machine.has_windows_driver() {
         return None;
     }
     let refused =

@@ -15,13 +15,14 @@ pub static CAUSE: Cause = Cause {
         sign(20, Near(&["s/it"], r"[,\[][1-9][0-9]+\.[0-9]+s/it\]")).on(WINDOWS),
     ],
     check: Some(check),
+    knows_windows: true,
     ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
     let spill = machine.benchmarks.iter().find(|it| it.name == "spill" && it.limit_found && !it.contended)?;
     machine
-        .on_wsl2()
+        .has_windows_driver()
         .then(|| Claim::info(format!("{} could be allocated at full speed; {}", spill.figure(), spill.detail)))
 }
 

@@ -10,6 +10,7 @@ pub static CAUSE: Cause = Cause {
         and its cables, or plug the laptop in.",
     avoid: &["Raising the power limit makes a hot card hotter."],
     check: Some(check),
+    knows_windows: true,
     ..Cause::BLANK
 };
 

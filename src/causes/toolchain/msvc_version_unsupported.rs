@@ -1,5 +1,6 @@
-use crate::causes::Cause;
 use crate::causes::signs::*;
+use crate::causes::{Cause, Claim, Machine};
+use crate::facts::toolkits::msvc::Toolset;
 
 pub static CAUSE: Cause = Cause {
     id: "msvc-version-unsupported",
@@ -11,13 +12,59 @@ pub static CAUSE: Cause = Cause {
         Installer.",
     avoid: &["Editing the header or passing -allow-unsupported-compiler is risky."],
     signs: &[sign(96, Says(&["unsupported Microsoft Visual Studio version", "STL1002: Unexpected compiler version"]))],
+    check: Some(check),
+    knows_windows: true,
     ..Cause::BLANK
 };
+
+fn check(machine: &Machine) -> Option<Claim> {
+    let compiler = machine.compiler()?;
+    let msvc = compiler.msvc.as_ref()?;
+    let [lowest, highest] = msvc.allowed.value()?;
+    let fits = |toolset: &&Toolset| (lowest..=highest).contains(&toolset.msc_ver);
+    let fitting = msvc.installed.iter().find(fits);
+    // With no compiler on PATH, a developer prompt may still choose one that fits.
+    let unfit = msvc.on_path.as_ref().or(msvc.installed.last().filter(|_| fitting.is_none())).filter(|it| !fits(it))?;
+    Some(
+        Claim::warning(format!("{} has _MSC_VER {}", unfit.path, unfit.msc_ver))
+            .evidence(format!("{}, and its host_config.h allows {lowest} to {highest}", compiler.describe()))
+            .evidence_from(
+                fitting
+                    .map(|it| format!("This toolset fits, and vcvarsall.bat picks it with -vcvars_ver: {}", it.path)),
+            ),
+    )
+}
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::causes::testing::*;
+
+    fn with_toolsets(on_path: Option<u64>, installed: &[u64]) -> Machine {
+        let toolset = |msc_ver| Toolset { path: format!(r"C:\VS\14.{}", msc_ver % 100), msc_ver };
+        let installed = installed.iter().copied().map(toolset).collect();
+        let msvc = crate::facts::toolkits::msvc::Msvc {
+            allowed: Fact::present([1910, 1939]),
+            on_path: on_path.map(toolset),
+            installed,
+        };
+        native_windows().with_compiler("12.3", |compiler| compiler.msvc = Some(msvc))
+    }
+
+    #[test]
+    fn a_compiler_past_the_toolkits_range() {
+        assert_fires!(with_toolsets(Some(1940), &[1939, 1940]));
+        assert_eq!(claim(&CAUSE, &with_toolsets(None, &[1944])).severity, Severity::Warning);
+    }
+
+    #[test]
+    fn a_newer_toolset_that_need_not_be_used_is_no_fault() {
+        for machine in
+            [with_toolsets(Some(1939), &[1944]), with_toolsets(None, &[1939, 1944]), with_toolsets(None, &[])]
+        {
+            assert_silent(&CAUSE, &machine);
+        }
+    }
 
     #[test]
     fn its_message_leads_to_it() {

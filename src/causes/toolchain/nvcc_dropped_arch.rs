@@ -18,6 +18,7 @@ pub static CAUSE: Cause = Cause {
     ],
     check: Some(check),
     weigh: Some(weigh),
+    knows_windows: true,
     ..Cause::BLANK
 };
 

@@ -24,6 +24,7 @@ pub static CAUSE: Cause = Cause {
     ],
     check: Some(check),
     weigh: Some(weigh),
+    knows_windows: true,
     ..Cause::BLANK
 };
 

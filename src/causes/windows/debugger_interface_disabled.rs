@@ -63,7 +63,7 @@ mod tests {
     fn with_value(value: Fact<u32>) -> Machine {
         wsl()
             .with_tools(|it| it.debuggers = vec!["/usr/local/cuda/bin/cuda-gdb".into()])
-            .on_windows(|it| it.debugger_interface = value)
+            .in_windows(|it| it.debugger_interface = value)
     }
 
     #[test]

@@ -50,7 +50,7 @@ mod tests {
 
     fn in_mode(model: &str) -> Machine {
         let gpu = WindowsGpu { name: "NVIDIA L40S".into(), driver_model: Some(model.into()), driver_version: None };
-        wsl().on_windows(|it| it.nvidia_smi = Fact::present(Smi { gpus: vec![gpu], error: None }))
+        wsl().in_windows(|it| it.nvidia_smi = Fact::present(Smi { gpus: vec![gpu], error: None }))
     }
 
     #[test]

@@ -1,6 +1,7 @@
+use crate::causes::advice::windows::then_restart_wsl;
 use crate::causes::remedy::ps;
 use crate::causes::signs::*;
-use crate::causes::{Cause, Claim, Machine, Remedy};
+use crate::causes::{Cause, Claim, Machine};
 use crate::report::StepId;
 
 pub static CAUSE: Cause = Cause {
@@ -26,6 +27,7 @@ pub static CAUSE: Cause = Cause {
         sign(34, NO_DEVICE).on(WSL | WINDOWS),
     ],
     check: Some(check),
+    knows_windows: true,
     ..Cause::BLANK
 };
 
@@ -35,30 +37,34 @@ const NOT_CONNECTED: u32 = 45;
 fn check(machine: &Machine) -> Option<Claim> {
     machine.start_failure()?;
     let windows = machine.windows().filter(|windows| windows.gpus().is_empty())?;
-    let has_driver = windows.has_nvcuda.value() == Some(true) || machine.wsl_lends_libcuda();
+    let has_driver = windows.has_nvcuda.value() == Some(true) || machine.has_windows_library();
     let claim = |evidence: String| Claim::beneath(machine, StepId::WindowsDriver, evidence);
-    let switch_on =
-        Remedy::new("Plug in, choose the hybrid or standard GPU mode in the laptop maker's app, and restart WSL.");
+    let switch_on = then_restart_wsl(
+        machine,
+        "Plug in and choose the hybrid or standard GPU mode in the laptop maker's app",
+        |it| it,
+    );
 
     Some(match (windows.nvidia_adapter(), windows.known_adapters()) {
         (Some(adapter), _) if adapter.problem == Some(DISABLED) => {
             let find = format!("Get-PnpDevice -Class Display -PresentOnly -FriendlyName {}", ps(&adapter.name));
-            let enable = Remedy::new("Enable it, and restart WSL.").administrator(format!("{find} | Enable-PnpDevice"));
-            claim(format!("{} is disabled in Device Manager", adapter.name)).fix(enable.restart_wsl())
+            let enable =
+                then_restart_wsl(machine, "Enable it", |it| it.administrator(format!("{find} | Enable-PnpDevice")));
+            claim(format!("{} is disabled in Device Manager", adapter.name)).fix(enable)
         }
         (Some(adapter), _) if adapter.problem == Some(NOT_CONNECTED) => {
-            claim(format!("Device Manager shows {} as not connected", adapter.name)).fix(switch_on.restart_wsl())
+            claim(format!("Device Manager shows {} as not connected", adapter.name)).fix(switch_on)
         }
         (None, Some(present)) if has_driver => {
             let names: Vec<_> = present.iter().map(|adapter| adapter.name.as_str()).collect();
             claim(format!("NVIDIA's driver is installed, but Windows now sees only {}", names.join(", ")))
                 .possible_if(!machine.platform().has_battery)
-                .fix(switch_on.restart_wsl())
+                .fix(switch_on)
         }
         (None, None) => {
             let error =
                 windows.smi_error().filter(|error| error.contains("No devices") || error.contains("permissions"))?;
-            claim(format!("nvidia-smi on Windows says: {error}")).possible_if(true).fix(switch_on.restart_wsl())
+            claim(format!("nvidia-smi on Windows says: {error}")).possible_if(true).fix(switch_on)
         }
         _ => return None,
     })

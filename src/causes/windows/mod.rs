@@ -1,4 +1,4 @@
-//! The Windows side of WSL.
+//! Windows, by itself and as WSL's other side.
 
 mod debugger_interface_disabled;
 mod gpu_in_tcc_mode;

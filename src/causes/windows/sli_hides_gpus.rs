@@ -30,7 +30,7 @@ mod tests {
     use crate::causes::testing::*;
 
     fn two_on_windows() -> Machine {
-        wsl().on_windows(|it| {
+        wsl().in_windows(|it| {
             it.nvidia_smi = it
                 .nvidia_smi
                 .clone()

@@ -47,7 +47,7 @@ mod tests {
     use crate::causes::testing::*;
 
     fn on_build(build: u64) -> Machine {
-        wsl().on_windows(|it| it.build = Fact::present(build))
+        wsl().in_windows(|it| it.build = Fact::present(build))
     }
 
     #[test]

@@ -6,8 +6,8 @@ use crate::report::{Need, StepId};
 pub static CAUSE: Cause = Cause {
     id: "windows-driver-broken",
     title: "The NVIDIA driver is broken on Windows itself",
-    explanation: "nvidia-smi cannot reach the driver even on Windows, so nothing inside WSL is at fault or can \
-        mend it. Programs get \"unknown error\", sometimes only at their first managed allocation.",
+    explanation: "nvidia-smi cannot reach the driver on Windows itself, so no program, toolkit or WSL distro \
+        is at fault or can mend it. Programs get \"unknown error\", sometimes only at their first managed allocation.",
     not_this: "A failure of WSL's nvidia-smi alone, or a missing NVSMI folder: current drivers put the tool in \
         System32.",
     fix: "Restart Windows. If that does not help, reinstall the driver with its clean-install option; a \
@@ -25,6 +25,7 @@ pub static CAUSE: Cause = Cause {
         sign(42, SMI_FAILS).on(WSL),
     ],
     check: Some(check),
+    knows_windows: true,
     ..Cause::BLANK
 };
 
@@ -35,7 +36,7 @@ fn check(machine: &Machine) -> Option<Claim> {
     let stopped = adapter.and_then(|adapter| Some((adapter, adapter.problem?)));
     let is_switched_off = matches!(stopped, Some((_, 22 | 45)))
         || (adapter.is_none() && windows.known_adapters().is_some() && machine.start_failure().is_some());
-    if is_switched_off || !machine.wsl_lends_libcuda() {
+    if is_switched_off || !machine.has_windows_library() {
         return None;
     }
     let said = windows.smi_error().map(|error| format!("nvidia-smi on Windows says: {error}"));
@@ -72,7 +73,7 @@ mod tests {
     fn a_windows_that_cannot_be_asked_is_not_broken() {
         assert_silent(
             &CAUSE,
-            &wsl().on_windows(|it| it.nvidia_smi = Fact::unreadable("interop is off")).failing_at_init(999),
+            &wsl().in_windows(|it| it.nvidia_smi = Fact::unreadable("interop is off")).failing_at_init(999),
         );
     }
 

@@ -6,9 +6,9 @@ use crate::report::StepId;
 
 pub static CAUSE: Cause = Cause {
     id: "windows-driver-missing",
-    title: "The NVIDIA driver for Windows is missing, or lends WSL nothing",
-    explanation: "WSL gets libcuda from the Windows driver. Windows' own display driver has none, nor has an \
-        NVIDIA driver from before 495, and WSL looks for the files only when it starts.",
+    title: "The NVIDIA driver for Windows is missing, or has no CUDA library",
+    explanation: "Programs on Windows and in WSL both get their CUDA library from NVIDIA's Windows driver. Windows' \
+        own display driver has none. WSL needs driver 495 or later, and looks for the files only when it starts.",
     not_this: "With no NVIDIA GPU at all the cause is no-nvidia-gpu, and with nothing mounted at all it is \
         wsl-gpu-disabled.",
     fix: "Install NVIDIA's current driver on Windows, then run wsl --shutdown.",
@@ -29,12 +29,19 @@ pub static CAUSE: Cause = Cause {
         sign(35, Any(&[NO_SMI, GPU_UNUSED])).on(WSL),
     ],
     check: Some(check),
+    knows_windows: true,
     ..Cause::BLANK
 };
 
 fn check(machine: &Machine) -> Option<Claim> {
-    machine.start_failure()?;
-    let lent = machine.wsl()?.libraries.get().filter(|files| !files.is_empty() && !machine.wsl_lends_libcuda())?;
+    machine.start_failure().filter(|_| !machine.has_windows_library())?;
+    let lack = match machine.on_windows() {
+        true => "Windows finds no nvcuda.dll".to_owned(),
+        false => {
+            let lent = machine.wsl()?.libraries.get().filter(|files| !files.is_empty())?;
+            format!("{} has no libcuda, only {}", wsl::LIB, lent.join(", "))
+        }
+    };
     let windows = machine.windows();
     let has_driver = windows.is_some_and(|windows| !windows.gpus().is_empty());
     let adapter = windows.and_then(|windows| windows.nvidia_adapter());
@@ -42,19 +49,16 @@ fn check(machine: &Machine) -> Option<Claim> {
     if has_no_gpu && adapter.is_none() && !has_driver {
         return None;
     }
-    let lacks_nvcuda = windows.is_some_and(|windows| windows.has_nvcuda.value() == Some(false));
+    let lacks_nvcuda =
+        !machine.on_windows() && windows.is_some_and(|windows| windows.has_nvcuda.value() == Some(false));
     Some(
-        Claim::beneath(
-            machine,
-            StepId::WindowsDriver,
-            format!("{} has no libcuda, only {}", wsl::LIB, lent.join(", ")),
-        )
-        .possible_if(adapter.is_none() && !has_driver)
-        .evidence_from(adapter.map(|adapter| format!("Windows has an NVIDIA GPU: {}", adapter.name)))
-        .evidence_from(lacks_nvcuda.then(|| "Windows has no System32\\nvcuda.dll".to_owned()))
-        .evidence_from(windows::describe_driver(machine))
-        .fixes(has_driver.then(windows::restart_wsl))
-        .fix(windows::install_driver("Install NVIDIA's current driver on Windows.")),
+        Claim::beneath(machine, StepId::WindowsDriver, lack)
+            .possible_if(adapter.is_none() && !has_driver)
+            .evidence_from(adapter.map(|adapter| format!("Windows has an NVIDIA GPU: {}", adapter.name)))
+            .evidence_from(lacks_nvcuda.then(|| "Windows has no System32\\nvcuda.dll".to_owned()))
+            .evidence_from(windows::describe_driver(machine))
+            .fixes(machine.wsl().filter(|_| has_driver).map(|_| windows::restart_wsl()))
+            .fix(windows::install_driver("Install NVIDIA's current driver on Windows.")),
     )
 }
 
@@ -65,7 +69,7 @@ mod tests {
 
     fn with_only(adapter: &str) -> Machine {
         let bare = wsl().lending(&["libd3d12.so", "libdxcore.so"]).without_libcuda().with_adapters(&[(adapter, None)]);
-        bare.on_windows(|it| {
+        bare.in_windows(|it| {
             (it.nvidia_smi, it.has_nvcuda, it.driver_installed_at) = (Fact::Absent, Fact::present(false), None)
         })
     }

@@ -53,7 +53,7 @@ mod tests {
     use crate::causes::testing::*;
 
     fn updated() -> Machine {
-        wsl().on_windows(|it| it.driver_installed_at = "2026-12-25T10:30:00Z".parse().ok())
+        wsl().in_windows(|it| it.driver_installed_at = "2026-12-25T10:30:00Z".parse().ok())
     }
 
     #[test]

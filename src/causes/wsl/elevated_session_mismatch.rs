@@ -34,7 +34,7 @@ mod tests {
     #[test]
     fn a_current_wsl_rules_it_out() {
         assert_eq!(
-            standing(&CAUSE, &wsl().on_windows(|it| it.wsl_version = text("2.6.1.0")), "NVML: Driver Not Loaded"),
+            standing(&CAUSE, &wsl().in_windows(|it| it.wsl_version = text("2.6.1.0")), "NVML: Driver Not Loaded"),
             Standing::RuledOut
         );
     }

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 
 use crate::causes::{Change, Machine};
 use crate::child::{self, Environment};
@@ -101,7 +100,11 @@ pub fn changed(environment: &Environment, changes: &[Change]) -> Environment {
             Change::Remove(name, entry) => {
                 let value = environment.get(name).unwrap_or_default();
                 let rest: Vec<_> = variables::entries(name, &value).into_iter().filter(|it| it != entry).collect();
-                if rest.is_empty() { environment.unset(name) } else { environment.set(name, rest.join(":")) }
+                if rest.is_empty() {
+                    environment.unset(name)
+                } else {
+                    environment.set(name, rest.join(crate::os::LIST_SEPARATOR))
+                }
             }
             Change::LiftAddressSpaceLimit => environment.address_space_limit = None,
         }
@@ -111,7 +114,7 @@ pub fn changed(environment: &Environment, changes: &[Change]) -> Environment {
 
 /// Raising a hard limit takes a privilege that even root lacks in a container, so it is tried and not assumed.
 fn may_lift_address_space_limit() -> bool {
-    let is_soft = getrlimit(Resource::RLIMIT_AS).is_ok_and(|(_, hard)| hard == RLIM_INFINITY);
+    let [_, hard_limit] = crate::os::address_space_limits();
     let mut unlimited = child::command("/bin/true", &Environment::default());
-    is_soft || child::output(&mut unlimited, Instant::now() + Duration::from_secs(1)).is_ok()
+    hard_limit.is_none() || child::output(&mut unlimited, Instant::now() + Duration::from_secs(1)).is_ok()
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::child::{self, Environment};
+use crate::child::Environment;
 use crate::facts::files;
 
 const IN_HOME: [&str; 9] = [
@@ -29,7 +29,7 @@ pub struct Interpreter {
 }
 
 pub fn find_all(environment: &Environment) -> Vec<Interpreter> {
-    let home = environment.get("HOME").unwrap_or_else(|| "/nonexistent".to_owned());
+    let home = environment.get(crate::os::HOME).unwrap_or_else(|| "/nonexistent".to_owned());
     let registered = files::text(format!("{home}/.conda/environments.txt")).into_option().unwrap_or_default();
     let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(|name| environment.get(name));
     let named = active
@@ -39,10 +39,8 @@ pub fn find_all(environment: &Environment) -> Vec<Interpreter> {
     let here = std::env::current_dir().map(|folder| files::matching(folder, "*venv")).unwrap_or_default();
     let prefixes = named.chain(here).chain(IN_HOME.iter().flat_map(|pattern| files::matching(&home, pattern)));
 
-    let mut paths: Vec<_> = prefixes
-        .map(|prefix| prefix.join("bin/python"))
-        .filter(|file| file.to_str().is_some() && child::is_executable(file))
-        .collect();
+    let mut paths: Vec<_> =
+        prefixes.filter_map(|prefix| super::in_prefix(&prefix)).filter(|file| file.to_str().is_some()).collect();
     paths.sort();
     paths.dedup();
     let id = |path: &PathBuf| format!("{:.12x}", Sha256::digest(files::show(path)));

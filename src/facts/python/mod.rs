@@ -13,8 +13,8 @@ pub use site::Overlap;
 
 use super::libraries::{self, LibraryFile};
 use super::{Context, files};
-use crate::child;
 use crate::report::{Fact, StepId};
+use crate::{child, os};
 
 /// The first statement keeps a `json.py` in the current folder from being run.
 const DESCRIBE: &str = "import sys; sys.path = [p for p in sys.path if p]; import json, sysconfig; \
@@ -94,15 +94,16 @@ pub(super) fn collect(context: &Context) -> Option<Fact<Python>> {
     }))
 }
 
+/// The interpreter of a conda or virtual environment.
+pub fn in_prefix(folder: &Path) -> Option<PathBuf> {
+    os::PYTHON_IN_PREFIX.iter().map(|file| folder.join(file)).find(|file| os::is_executable(file))
+}
+
 fn choose(context: &Context) -> Option<(PathBuf, String)> {
     let environment = &context.environment;
-    let in_prefix = |name: &str| {
-        let file = Path::new(&environment.get(name)?).join("bin/python");
-        child::is_executable(&file).then(|| (file, name.to_owned()))
-    };
-    let on_path = || {
-        Some((environment.find_program("python3").or_else(|| environment.find_program("python"))?, "PATH".to_owned()))
-    };
+    let in_prefix = |name: &str| Some((in_prefix(Path::new(&environment.get(name)?))?, name.to_owned()));
+    let on_path =
+        || Some((os::PYTHON_NAMES.iter().find_map(|name| environment.find_program(name))?, "PATH".to_owned()));
     let named = context.python.clone().map(|file| (file, "request".to_owned()));
     named.or_else(|| in_prefix("VIRTUAL_ENV")).or_else(|| in_prefix("CONDA_PREFIX")).or_else(on_path)
 }

@@ -102,6 +102,7 @@ pub fn overlaps(distributions: &BTreeMap<String, Distribution>) -> Vec<Overlap> 
 #[cfg(test)]
 mod tests {
     use super::build;
+    use crate::mangling::assert_sturdy;
 
     #[test]
     fn a_build_is_read_from_its_fields_or_its_tag() {
@@ -114,5 +115,10 @@ mod tests {
         ] {
             assert_eq!(build(text).as_deref(), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("__version__ = '2.7.0+cu126'\nhip: Optional[str] = None\n", super::build);
     }
 }

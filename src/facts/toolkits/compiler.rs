@@ -7,6 +7,7 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::Toolkit;
+use super::msvc::{self, Msvc};
 use crate::child::{self, Environment};
 use crate::facts::{Context, files};
 use crate::report::{Fact, units};
@@ -30,6 +31,9 @@ pub struct Compiler {
     pub glibc: Fact<String>,
     /// Whether the toolkit declares `cospi` without `noexcept`, as glibc 2.41 and later do not.
     pub has_unpatched_math_header: bool,
+    /// On Windows, this stands in for all that is about gcc.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub msvc: Option<Msvc>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -93,7 +97,8 @@ pub fn collect(context: &Context, installed: &[Toolkit], on_path: Option<&Path>,
         architectures: ask(Path::new(&nvcc), &["--list-gpu-arch"]).and_then(|text| architectures(&text)),
         newest_gcc_allowed: header("host_config.h")
             .and_then(|text| GCC_GUARD.captures(&text).and_then(|it| it[1].parse().ok()).into()),
-        host: host_compiler(context, &nvcc),
+        host: if cfg!(unix) { host_compiler(context, &nvcc) } else { Fact::Absent },
+        msvc: cfg!(windows).then(|| msvc::collect(context, header("host_config.h"))),
         has_unpatched_math_header: header("math_functions.h")
             .get()
             .is_some_and(|text| text.contains(" cospi(double x);")),
@@ -150,4 +155,16 @@ fn find_host_compiler(plan: &str, environment: &mut Environment) -> Option<PathB
     Some(PathBuf::from(&name))
         .filter(|file| file.is_absolute() && file.is_file())
         .or_else(|| environment.find_program(&name))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::mangling::assert_sturdy;
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("compute_75\ncompute_120\n", super::architectures);
+        let plan = "#$ PATH=/bin\n#$ 'sh' -D__NVCC__ -E -x c++ \"a b.cu\"\n";
+        assert_sturdy(plan, |plan| super::find_host_compiler(plan, &mut Default::default()));
+    }
 }

@@ -46,26 +46,33 @@ pub fn hpc_sdks(compiler_on_path: Option<PathBuf>) -> Vec<HpcSdk> {
 pub fn toolkits(context: &Context, nvcc_on_path: Option<&Path>, hpc_sdks: &[HpcSdk]) -> Vec<Toolkit> {
     let from_path = nvcc_on_path.and_then(|nvcc| Some(files::resolved(nvcc).parent()?.parent()?.to_owned()));
     let named = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().filter_map(|name| context.environment.get(name));
-    let elsewhere = named.map(PathBuf::from).chain(["/usr".into()]).filter(|root| root.join("bin/nvcc").is_file());
-    let usual = [files::matching("/usr/local", "cuda*"), files::matching("/opt", "cuda*")].concat();
-    let usual = usual.into_iter().filter(|root| root.join("bin/nvcc").is_file() || super::pointers::has_runtime(root));
+    let elsewhere = named.map(PathBuf::from).chain(["/usr".into()]).filter(|root| nvcc_in(root).is_some());
+    let usual = match context.environment.get("PROGRAMFILES").filter(|_| cfg!(windows)) {
+        Some(programs) => files::matching(programs, "NVIDIA GPU Computing Toolkit/CUDA/v*"),
+        None => [files::matching("/usr/local", "cuda*"), files::matching("/opt", "cuda*")].concat(),
+    };
+    let usual = usual.into_iter().filter(|root| nvcc_in(root).is_some() || super::pointers::has_runtime(root));
     let bundled =
         hpc_sdks.iter().flat_map(|sdk| sdk.cuda_versions.iter().map(|it| Path::new(&sdk.root).join("cuda").join(it)));
     let prefixes = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(|name| context.environment.get(name));
     let wheels = prefixes.flat_map(|prefix| files::matching(prefix, "lib/python3.*/site-packages/nvidia/cu[0-9]*"));
-    let wheels = wheels.filter(|root| root.join("bin/nvcc").is_file());
+    let wheels = wheels.filter(|root| nvcc_in(root).is_some());
     let roots = distinct(from_path.into_iter().chain(elsewhere).chain(usual).chain(bundled).chain(wheels));
     roots.iter().map(|root| toolkit(context, root)).collect()
 }
 
+pub fn nvcc_in(root: &Path) -> Option<PathBuf> {
+    child::program_in(&root.join("bin"), "nvcc")
+}
+
 fn toolkit(context: &Context, root: &Path) -> Toolkit {
-    let nvcc = Some(root.join("bin/nvcc")).filter(|file| child::is_executable(file));
+    let nvcc = nvcc_in(root);
     let said = nvcc
         .as_ref()
         .and_then(|nvcc| child::text_of(nvcc, &["--version"], &context.environment, context.deadline).ok());
     let named = root.file_name().map(files::show).unwrap_or_default();
     let version = said.as_deref().and_then(|text| major_minor(text.split_once("release ")?.1));
-    let version = version.or_else(|| major_minor(named.trim_start_matches("cuda-")));
+    let version = version.or_else(|| major_minor(named.trim_start_matches("cuda-").trim_start_matches('v')));
     Toolkit {
         root: files::show(root),
         installed_by: installer(root),
@@ -81,6 +88,7 @@ fn installer(root: &Path) -> &'static str {
         () if has_part("site-packages") || has_part("dist-packages") => "pip",
         () if has_part("hpc_sdk") || has("../compilers") || has("../../compilers") => "HPC SDK",
         () if has("conda-meta") => "conda",
+        () if has_part("NVIDIA GPU Computing Toolkit") => "NVIDIA's installer",
         () if has("bin/cuda-uninstaller") || has("bin/uninstall_cuda*") => "runfile",
         () if root.starts_with("/usr") || root.starts_with("/opt/cuda") => "system packages",
         () => "unknown",

@@ -2,7 +2,9 @@
 
 mod compiler;
 mod installs;
+pub mod msvc;
 mod pointers;
+pub mod zlib;
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -16,7 +18,6 @@ pub use installs::{HpcSdk, Toolkit};
 pub use pointers::{DEFAULT_LINK, Pointer, Target};
 
 use super::libraries::{self, LibraryFile};
-use super::platform::Kind;
 use super::wsl::{config, drives::Drives};
 use super::{Context, files};
 use crate::child;
@@ -44,6 +45,8 @@ pub struct Toolkits {
     pub libcuda_for_linking: Option<Fact<String>>,
     /// The Windows folders on PATH at which a search for nvcc goes wrong.
     pub path_obstacles: Vec<Obstacle>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zlibwapi: Option<zlib::Zlib>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -66,12 +69,11 @@ fn newest(installed: &[Toolkit]) -> Option<&Toolkit> {
 
 pub(super) fn collect(context: &Context) -> Option<Toolkits> {
     let environment = &context.environment;
-    let drives = (context.platform.kind != Kind::Linux).then(|| Drives::find(&config::wsl_conf()));
-    let (windows_folders, linux_folders): (Vec<_>, Vec<_>) =
+    let drives = context.platform.is_wsl().then(|| Drives::find(&config::wsl_conf()));
+    let (windows_folders, own_folders): (Vec<_>, Vec<_>) =
         environment.folders("PATH").into_iter().partition(|folder| drives.as_ref().is_some_and(|it| it.holds(folder)));
-    // Leaving out the Windows folders also saves a slow look into each of them.
-    let find =
-        |name: &str| linux_folders.iter().map(|folder| folder.join(name)).find(|file| child::is_executable(file));
+    // In WSL, leaving out the Windows folders also saves a slow look into each of them.
+    let find = |name: &str| own_folders.iter().find_map(|folder| child::program_in(folder, name));
 
     let nvcc = find("nvcc");
     let hpc_sdks = installs::hpc_sdks(find("nvc++"));
@@ -82,14 +84,15 @@ pub(super) fn collect(context: &Context) -> Option<Toolkits> {
     let libraries = libraries(context, &installed);
     let is_cudnn = |file: &&LibraryFile| file.name.starts_with("libcudnn.so.") && file.name.matches('.').count() > 2;
     Some(Toolkits {
-        in_use: compiler::collect(context, &installed, nvcc.as_deref(), &linux_folders),
+        in_use: compiler::collect(context, &installed, nvcc.as_deref(), &own_folders),
+        zlibwapi: cfg!(windows).then(|| zlib::collect(&own_folders)).flatten(),
         cudnn: libraries.iter().filter(is_cudnn).map(|file| format!("{}/{}", file.folder, file.name)).collect(),
         libraries,
         cmake_on_path: find("cmake").map(files::show),
         nvidia_smi_on_path: find("nvidia-smi").map(files::show),
         debuggers: ["cuda-gdb", "compute-sanitizer"].into_iter().filter_map(debugger).map(files::show).collect(),
         pointers: pointers::collect(environment),
-        libcuda_for_linking: find("gcc").map(|gcc| libcuda_for_linking(context, &gcc)),
+        libcuda_for_linking: find("gcc").filter(|_| cfg!(unix)).map(|gcc| libcuda_for_linking(context, &gcc)),
         path_obstacles: windows_folders.iter().filter(|_| nvcc.is_none()).filter_map(|it| obstacle(it)).collect(),
         nvcc_on_path: nvcc.map(files::show),
         installed,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::child::{self, Environment};
+use crate::child::Environment;
 use crate::facts::files;
 
 pub const DEFAULT_LINK: &str = "/usr/local/cuda";
@@ -41,7 +41,7 @@ pub fn collect(environment: &Environment) -> Vec<Pointer> {
     let compiler = set("CUDACXX").map(|(name, value)| {
         // CMake allows flags after the compiler.
         let program = if Path::new(&value).exists() { &value } else { value.split(' ').next().unwrap_or_default() };
-        let runs = child::is_executable(Path::new(program)) || environment.find_program(program).is_some();
+        let runs = crate::os::is_executable(Path::new(program)) || environment.find_program(program).is_some();
         let other = if Path::new(program).exists() { Target::NoToolkit } else { Target::Nothing };
         Pointer { name, leads_to: if runs { Target::Compiler } else { other }, value, root: None }
     });
@@ -55,7 +55,7 @@ pub fn has_runtime(root: &Path) -> bool {
 }
 
 fn target_of_folder(root: &Path) -> Target {
-    if root.join("bin/nvcc").is_file() {
+    if super::installs::nvcc_in(root).is_some() {
         Target::Compiler
     } else if has_runtime(root) {
         Target::Runtime

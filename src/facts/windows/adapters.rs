@@ -39,11 +39,17 @@ fn adapter(line: &str) -> Adapter {
 #[cfg(test)]
 mod tests {
     use super::adapter;
+    use crate::mangling::assert_sturdy;
 
     #[test]
     fn a_card_without_its_driver_is_known_by_its_vendor() {
         let found = adapter(r"Microsoft Basic Display Adapter|31|PCI\VEN_10DE&DEV_2786");
         assert_eq!((found.is_nvidia, found.problem), (true, Some(31)));
         assert!(!adapter(r"Intel(R) UHD Graphics|0|PCI\VEN_8086&DEV_A788").is_nvidia);
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("NVIDIA T400|43|PCI\\VEN_10DE&DEV_1FB2\n", super::adapter);
     }
 }

@@ -1,7 +1,9 @@
-//! The Windows side of WSL, asked through interop. All programs run at once under one deadline.
+//! Windows, as WSL sees it through interop. All programs run at once under one deadline.
 
 mod adapters;
 mod interop;
+#[cfg(windows)]
+pub mod native;
 mod registry;
 mod smi;
 
@@ -15,11 +17,14 @@ pub use adapters::Adapter;
 pub use registry::DEBUGGER_KEY;
 pub use smi::{Smi, WindowsGpu};
 
-use super::platform::Kind;
 use super::wsl::config::{self, Config};
 use super::{Context, files};
 use crate::report::{Fact, units};
 use interop::Interop;
+
+/// Where Windows saves the machine's variables, and the user's.
+pub const VARIABLE_KEYS: [&str; 2] =
+    [r"HKLM\SYSTEM\CurrentControlSet\Control\Session Manager\Environment", r"HKCU\Environment"];
 
 const NOT_A_PERSON: [&str; 5] = ["All Users", "Default", "Default User", "Public", "WsiAccount"];
 
@@ -66,7 +71,7 @@ impl Windows {
 }
 
 pub(super) fn collect(context: &Context) -> Option<Windows> {
-    if context.platform.kind == Kind::Linux || context.platform.container {
+    if !context.platform.is_wsl() || context.platform.container {
         return None;
     }
     let interop = &Interop::new(context);
@@ -160,6 +165,7 @@ fn only_profile(interop: &Interop) -> Option<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::mangling::assert_sturdy;
 
     #[test]
     fn translated_version_lines_are_read_by_position() {
@@ -175,5 +181,10 @@ mod tests {
     #[test]
     fn a_usage_text_is_no_version() {
         assert!(matches!(versions_in("Usage: wsl.exe [Argument]\r\n"), Fact::Unreadable { .. }));
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("WSL 版本： 2.6.1.0\nWindows: 10.0.22631.4\n", |text| (versions_in(text), build_in(text)));
     }
 }

@@ -5,7 +5,7 @@ use crate::report::Fact;
 
 pub const DEBUGGER_KEY: &str = r"HKLM\SOFTWARE\NVIDIA Corporation\GPUDebugger";
 pub const GRAPHICS_KEY: &str = r"HKLM\SYSTEM\CurrentControlSet\Control\GraphicsDrivers";
-const PCI_KEY: &str = r"HKLM\SYSTEM\CurrentControlSet\Enum\PCI";
+pub const PCI_KEY: &str = r"HKLM\SYSTEM\CurrentControlSet\Enum\PCI";
 
 /// Absent for any failure that reg.exe reports; the caller decides whether to believe that.
 pub fn debugger_interface(interop: &Interop) -> Fact<u32> {
@@ -38,11 +38,17 @@ pub fn dword(listing: &str, name: &str) -> Option<u32> {
 #[cfg(test)]
 mod tests {
     use super::dword;
+    use crate::mangling::assert_sturdy;
 
     #[test]
     fn only_a_dword_of_that_very_name_is_read() {
         let listing = "\r\nHKEY_LOCAL_MACHINE\\X\r\n    TdrDdiDelay    REG_DWORD    0x5\r\n    \
                        tdrdelay    REG_DWORD    0x3c\r\n    TdrLevel    REG_SZ    0x1\r\n";
         assert_eq!((dword(listing, "TdrDelay"), dword(listing, "TdrLevel")), (Some(60), None));
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("HKEY\n    TdrDelay    REG_DWORD    0x3c\n", |listing| dword(listing, "TdrDelay"));
     }
 }

@@ -59,6 +59,7 @@ fn gpu(line: &str) -> Option<WindowsGpu> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::mangling::assert_sturdy;
 
     fn parsed(stdout: &str, stderr: &str) -> Fact<Smi> {
         parse(&Reply { succeeded: false, stdout: stdout.to_owned(), stderr: stderr.to_owned() })
@@ -76,5 +77,10 @@ mod tests {
         let interop = parsed("", "<3>WSL (9) ERROR: UtilAcceptVsock:250: accept4 failed 110");
         assert!(matches!(interop, Fact::Unreadable { .. }));
         assert!(parsed("No devices were found\r\n", "").get().is_some_and(|smi| smi.error.is_some()));
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("NVIDIA L40S, 581.57, TCC\nNo devices were found\n", |text| parsed(text, ""));
     }
 }

@@ -184,6 +184,7 @@ fn describe_place(home: File, name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::mangling::{assert_sturdy, assert_sturdy_on_bytes};
 
     fn settings(config: &Config) -> Vec<String> {
         config.settings.iter().map(|(key, setting)| format!("{}: {key}={}", setting.line, setting.value)).collect()
@@ -245,5 +246,16 @@ mod tests {
         let config = parse(File::Machine, "", b"[wsl2]\nkernel=C:\\\\k\\\nernel\nswap=1T\n");
         assert_eq!(settings(&config), ["2: wsl2.kernel=C:\\kernel", "4: wsl2.swap=1T"]);
         assert_eq!(["8GB", "8", "8 GB", "1.5GB", "8GiB"].map(size), [Some(8 << 30), Some(8), None, None, None]);
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        let text = "[wsl2]\nmemory = 8GB # more\ngpuSupport=false\nkernel=\"C:\\\\a b\"\n[boot]\nsystemd=true\n[automount]\nroot=/a\n";
+        // As in WSL itself, a backslash continues a line only before a bare LF.
+        let continued = format!("{text}options=a\\\nb\n");
+        for file in [super::File::Distro, super::File::Machine] {
+            assert_sturdy(text, |text| super::parse(file, "", text.as_bytes()));
+            assert_sturdy_on_bytes(continued.as_bytes(), |bytes| super::parse(file, "", bytes));
+        }
     }
 }

@@ -22,8 +22,11 @@ impl Drives {
         // The configured root takes effect only at the next start, so the default may still hold.
         let usual = [automount_root.join("c"), PathBuf::from("/mnt/c")];
         let mounted = mounts.iter().filter(|(_, is_windows)| *is_windows).map(|(point, _)| point.clone());
-        let system32 =
-            usual.into_iter().chain(mounted).map(|drive| drive.join("Windows/System32")).find(|it| it.is_dir());
+        let own =
+            std::env::var_os("SystemRoot").filter(|_| cfg!(windows)).map(|root| Path::new(&root).join("System32"));
+        let system32 = own.or_else(|| {
+            usual.into_iter().chain(mounted).map(|drive| drive.join("Windows/System32")).find(|it| it.is_dir())
+        });
         Self { automount_root, mounts, system32 }
     }
 
@@ -58,6 +61,7 @@ fn mounts(table: &str) -> Vec<(PathBuf, bool)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::mangling::assert_sturdy;
 
     #[test]
     fn only_drvfs_mounts_are_windows_drives() {
@@ -70,5 +74,10 @@ mod tests {
         assert!(holds("/win/d/models"));
         assert!(!holds("/win/d/fast disk/models") && !holds("/usr/lib/wsl/drivers/nv") && !holds("/home/u"));
         assert_eq!(drives.linux_path("D:\\Users\\A B\r\n"), Some("/win/d/Users/A B".into()));
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy("C:\\134 /mnt/my\\040c 9p rw,aname=drvfs;path=C: 0 0\n", super::mounts);
     }
 }

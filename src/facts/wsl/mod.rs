@@ -10,7 +10,6 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::platform::Kind;
 use super::{Context, files};
 use crate::child::Environment;
 use crate::report::Fact;
@@ -64,7 +63,7 @@ impl Wsl {
 }
 
 pub(super) fn collect(context: &Context) -> Option<(Wsl, Session)> {
-    if context.platform.kind == Kind::Linux {
+    if !context.platform.is_wsl() {
         return None;
     }
     let wsl = Wsl {

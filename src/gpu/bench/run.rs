@@ -1,10 +1,10 @@
 //! Runs the measures on each GPU, with a new worker after any that fails so that the rest survive.
 
-use std::os::unix::fs::symlink;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
+use tempfile::TempDir;
 
 use super::{BenchEvent, BenchTask, Load, Measure, Plan, Surroundings};
+use crate::child::Environment;
 use crate::gpu::protocol::{Event, Task};
 use crate::gpu::{Gpu, Library, Probe, Supervisor};
 use crate::report::{Benchmark, Fault, Status, Step, StepId};
@@ -24,11 +24,8 @@ pub fn run(supervisor: Supervisor, probe: &Probe, plan: &Plan, surroundings: &Su
     let mut run = BenchRun::default();
     let Some(library) = probe.driver.file(Library::Cuda) else { return Ok(run) };
 
-    // cudarc asks for `libcuda.so` first, which may be missing or another file than the ladder's.
-    let private = tempfile::tempdir().context("cannot make a temporary folder for the benchmarks")?;
-    symlink(library, private.path().join(Library::CudaUnversioned.name()))?;
     let mut environment = supervisor.environment.clone();
-    environment.prepend("LD_LIBRARY_PATH", private.path());
+    let _link = lead_cudarc_to(library, &mut environment)?;
     let supervisor = Supervisor { environment: &environment, ..supervisor };
 
     for gpu in &probe.gpus {
@@ -44,6 +41,21 @@ pub fn run(supervisor: Supervisor, probe: &Probe, plan: &Plan, surroundings: &Su
         bench.finish(&mut run);
     }
     Ok(run)
+}
+
+/// cudarc asks for `libcuda.so` first, which may be missing or another file than the ladder's.
+#[cfg(unix)]
+fn lead_cudarc_to(library: &str, environment: &mut Environment) -> Result<Option<TempDir>> {
+    let private = anyhow::Context::context(TempDir::new(), "cannot make a temporary folder for the benchmarks")?;
+    std::os::unix::fs::symlink(library, private.path().join(Library::CudaUnversioned.name()))?;
+    environment.prepend("LD_LIBRARY_PATH", private.path());
+    Ok(Some(private))
+}
+
+/// It finds `nvcuda.dll` as the ladder did.
+#[cfg(windows)]
+fn lead_cudarc_to(_: &str, _: &mut Environment) -> Result<Option<TempDir>> {
+    Ok(None)
 }
 
 struct GpuBench<'a> {

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::AsFd;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
@@ -15,7 +14,10 @@ use crate::report::{Failure, Status, Step, StepId, units};
 static EVENTS: Mutex<Option<File>> = Mutex::new(None);
 
 pub fn open() -> Option<()> {
-    let copy = io::stdout().as_fd().try_clone_to_owned().ok()?;
+    #[cfg(unix)]
+    let copy = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned().ok()?;
+    #[cfg(windows)]
+    let copy = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned().ok()?;
     *EVENTS.lock().ok()? = Some(copy.into());
     Some(())
 }

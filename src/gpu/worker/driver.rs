@@ -6,10 +6,10 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::ptr::null_mut;
 
-use libloading::os::unix::Library as Handle;
+use libloading::Library as Handle;
 
 use super::channel::calling;
-use super::library;
+use super::system;
 use crate::gpu::Library;
 use crate::report::{Failure, Fault};
 
@@ -51,7 +51,7 @@ macro_rules! call {
 
 impl Driver {
     pub fn load(name: Library) -> Result<(Self, String)> {
-        library::load(name).map(|(handle, file)| (Self(handle), file))
+        system::load(name).map(|(handle, file)| (Self(handle), file))
     }
 
     pub fn version(self) -> Result<i32> {

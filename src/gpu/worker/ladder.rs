@@ -5,7 +5,7 @@ use std::slice;
 use super::channel::{Stop, calling, receive, send, step};
 use super::describe::{describe, fact};
 use super::driver::{self, Device, DevicePointer, Driver, Kernel};
-use super::library;
+use super::system;
 use crate::gpu::protocol::{Event, Spared};
 use crate::gpu::{Gpu, Library};
 use crate::report::{Failure, Fault, StepId, units};
@@ -30,7 +30,7 @@ pub fn climb() {
         let gpus: Vec<_> = gpus.inspect(|(_, gpu)| send(&Event::Found(Box::new(gpu.clone())))).collect();
         Ok((gpus.iter().map(|(_, gpu)| gpu.display_name()).collect::<Vec<_>>().join(", "), gpus))
     });
-    library::report_mapped_files();
+    system::report_mapped_files();
     let Some(gpus) = gpus else { return };
 
     send(&Event::AskWhichToSpare);
@@ -43,7 +43,7 @@ pub fn climb() {
         });
         if entered.is_some() {
             use_gpu(driver, gpu);
-            library::report_mapped_files();
+            system::report_mapped_files();
             send(&Event::Within(StepId::Context, gpu.index));
             // After a failed step this returns that step's error again, which is no news.
             let _ = driver.release_context(*device);

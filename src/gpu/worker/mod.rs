@@ -5,8 +5,10 @@ pub(super) mod deep;
 mod describe;
 mod driver;
 pub(super) mod ladder;
-mod library;
 pub(super) mod nvml;
+#[cfg_attr(unix, path = "system/linux.rs")]
+#[cfg_attr(windows, path = "system/windows.rs")]
+mod system;
 
 use std::process::ExitCode;
 
@@ -21,8 +23,7 @@ pub fn work() -> ExitCode {
         eprintln!("cudoctor: {WORKER} is for cudoctor's own use");
         return ExitCode::from(2);
     };
-    // Otherwise `ps` would call this process "exe".
-    let _ = nix::sys::prctl::set_name(c"cudoctor-worker");
+    system::begin();
     match task {
         Task::Ladder => ladder::climb(),
         Task::Unversioned { start } => ladder::try_unversioned(start),
@@ -33,7 +34,6 @@ pub fn work() -> ExitCode {
         Task::Bench(task) => bench::work(&task),
     }
     channel::send(&Event::Done);
-    // SAFETY: `_exit` is always sound. It skips the driver's exit handlers, which may hang or crash
-    // after the work is done.
-    unsafe { libc::_exit(0) }
+    // The driver's exit handlers may hang or crash after the work is done.
+    system::exit_at_once()
 }

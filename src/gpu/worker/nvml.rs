@@ -7,7 +7,7 @@ use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
 use super::channel::{calling, send, step};
-use super::library;
+use super::system;
 use crate::gpu::protocol::Event;
 use crate::gpu::{Board, Gpu, Library, Telemetry};
 use crate::report::{Fact, Failure, Fault, StepId};
@@ -19,7 +19,7 @@ pub type Announce = fn(&str);
 
 pub fn survey() {
     step(StepId::Nvml, None, || {
-        let (_, file) = library::load(Library::Nvml)?;
+        let (_, file) = system::load(Library::Nvml)?;
         let nvml = ManuallyDrop::new(require("nvmlInit", Nvml::init)?);
         send(&Event::Version(ask(aloud, "nvmlSystemGetDriverVersion", || nvml.sys_driver_version())));
         for index in 0..require("nvmlDeviceGetCount", || nvml.device_count())?.min(MOST_GPUS) {
@@ -63,8 +63,11 @@ pub fn sample(device: &Device, say: Announce) -> Telemetry {
         total_memory_bytes: memory.clone().map(|memory| memory.total),
         free_memory_bytes: memory.map(|memory| memory.free),
         utilization_percent: ask(say, "nvmlDeviceGetUtilizationRates", || device.utilization_rates()).map(|it| it.gpu),
-        compute_processes: ask(say, "nvmlDeviceGetComputeRunningProcesses", || device.running_compute_processes())
-            .map(|processes| processes.len() as u32),
+        compute_processes: match cfg!(windows) {
+            true => Fact::unreadable("on Windows, NVML counts the desktop's programs among them"),
+            false => ask(say, "nvmlDeviceGetComputeRunningProcesses", || device.running_compute_processes())
+                .map(|processes| processes.len() as u32),
+        },
         temperature_celsius: ask(say, "nvmlDeviceGetTemperature", || device.temperature(TemperatureSensor::Gpu)),
         power_watts: ask(say, "nvmlDeviceGetPowerUsage", || device.power_usage()).map(watts),
         power_limit_watts: ask(say, "nvmlDeviceGetEnforcedPowerLimit", || device.enforced_power_limit()).map(watts),

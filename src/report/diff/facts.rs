@@ -215,7 +215,8 @@ fn items(list: &Value) -> Vec<(String, &Value)> {
 /// Only the first mention of a folder has any effect.
 fn entries(list: &str) -> Vec<&str> {
     let mut seen = std::collections::HashSet::new();
-    list.split(':')
+    // A drive's letter marks a list from Windows itself.
+    list.split(if list.get(1..3) == Some(":\\") || list.contains(";C:\\") { ';' } else { ':' })
         .map(|entry| if entry.is_empty() { "(an empty entry)" } else { entry })
         .filter(|entry| seen.insert(*entry))
         .collect()

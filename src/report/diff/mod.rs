@@ -184,6 +184,7 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::mangling::seeded())]
         #[test]
         fn equal_facts_never_differ_whatever_the_readings(facts in any_json(), a in any_json(), b in any_json()) {
             let changes = summaries(json!({"facts": facts, "readings": a}), json!({"facts": facts, "readings": b}));

@@ -4,11 +4,10 @@ use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use regex::Regex;
 
 use super::Scripted;
-use crate::support::{Service, User, Viewer, assert_has, token};
+use crate::support::{Service, User, Viewer, assert_has, certificates, token};
 
 const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
 
@@ -103,16 +102,11 @@ fn a_person_signs_in_behind_a_proxy_and_no_other_site_can_act_for_them() {
 #[test]
 fn an_agent_trusts_the_labs_own_authority_only_when_told_to() {
     let (viewer, host) = (User::with_driver(""), User::with_driver(""));
-    let mut authority = CertificateParams::default();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(DnType::CommonName, "the lab");
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-    let key = KeyPair::generate().unwrap();
-    let certificate = CertificateParams::new(["localhost".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
     let as_notepad_saves = |pem: String| format!("\u{feff}{}", pem.replace('\n', "\r\n"));
-    viewer.write("cert.pem", as_notepad_saves(certificate.pem()));
-    viewer.write("key.pem", as_notepad_saves(key.serialize_pem()));
-    host.write("ca.pem", as_notepad_saves(authority.pem()));
+    let [authority, certificate, key] = certificates().map(as_notepad_saves);
+    viewer.write("cert.pem", certificate);
+    viewer.write("key.pem", key);
+    host.write("ca.pem", authority);
 
     assert_has(
         &viewer.run(&["serve", "--tls-cert", "key.pem", "--tls-key", "cert.pem"]).stderr,
@@ -123,7 +117,11 @@ fn an_agent_trusts_the_labs_own_authority_only_when_told_to() {
         &["--listen=0", "--require-auth", "--tls-cert", "cert.pem", "--tls-key", "key.pem"],
     );
     let once = ["agent", "--once", "--own-environment", "--viewer", &service.url, "--token", &token(&viewer, "enrol")];
-    assert_has(&host.run(&once).stderr, "--ca names");
+    assert_has(&host.run(&once).stderr, "with --ca");
+    assert_has(
+        &host.run(&once.map(|word| word.replace("https:", "http:")).each_ref().map(String::as_str)).stderr,
+        "try https://",
+    );
     assert_eq!(host.run(&[&once[..], &["--ca", "ca.pem"]].concat()).status, Some(0));
     assert_has(&viewer.run(&["show"]).stdout, "CUDA works");
 }

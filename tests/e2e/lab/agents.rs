@@ -94,6 +94,7 @@ fn scheduled_probes_repeat_in_a_fresh_shell_and_leave_a_busy_gpu_alone() {
     assert_eq!(viewer.send("GET", &format!("/api/runs/{run}"), "").report()["verdict"], "ok");
     assert!(host.driver_log().iter().any(|(event, _)| event == "retain"));
     assert_eq!(viewer.list("/api/runs?kind=bench", "runs").len(), 0);
+    assert_has(&viewer.ask("/api/hosts/all/bench")[0]["error"].to_string(), "copy has no figure: the GPU is in use");
     assert_has(&host.run(&viewer.agent(&[])).stderr, "running here already");
 }
 
@@ -141,6 +142,16 @@ fn another_version_is_accepted_whole_or_told_why_not_and_files_only_under_its_ow
     let host = eventually(|| viewer.hosts().into_iter().find(|host| host["silent"] == true));
     assert_eq!([&host["id"], &host["name"]], ["one", "renamed"]);
     assert_has(&viewer.send("GET", "/hosts", "").text, "and 1 is silent");
+
+    for label in ["two", "All"] {
+        assert_has(
+            &viewer.send("PATCH", "/api/hosts/one", &json!({"label": label}).to_string()).problem(400),
+            "another host",
+        );
+    }
+    let request = viewer.send("POST", "/api/hosts/one/probe", "").json();
+    viewer.send("POST", "/api/hosts/one/revoke", "");
+    assert_eq!(viewer.ended(&request["requests"][0])["state"], "expired");
 }
 
 #[test]
@@ -169,7 +180,9 @@ fn an_agent_may_share_its_viewers_data_folder_and_follow_it_to_another_address()
     };
     assert_eq!(once(&first.url, ["--token", &enrolment]).status, Some(0));
     let second = crate::support::Service::start(&user);
-    assert_eq!(once(&second.url, ["--moved-from", &first.url]).status, Some(0));
+    assert_has(&once(&second.url, ["--every", "1h"]).stderr, &format!("--moved-from {}", first.url));
+    assert_has(&once(&Viewer::start().service.url, ["--moved-from", &first.url]).stderr, "never knew it");
+    assert_eq!([0, 1].map(|_| once(&second.url, ["--moved-from", &first.url]).status), [Some(0); 2]);
     let hosts = second.get("/api/hosts").json();
     assert_eq!((hosts["hosts"].as_array().unwrap().len(), &hosts["hosts"][0]["latest"]["verdict"]), (1, &json!("ok")));
     assert_eq!(second.get("/").header("location"), "/hosts");

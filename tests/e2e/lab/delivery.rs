@@ -79,6 +79,18 @@ fn runs_wait_while_the_viewer_is_away_outlast_pruning_and_pass_one_that_is_refus
 }
 
 #[test]
+fn a_viewer_that_only_takes_uploads_keeps_to_its_retention_setting() {
+    let (mut viewer, host) =
+        (Viewer::of(User::with_driver("").with("CUDOCTOR_RETAIN_DAYS", "8")), User::with_driver(""));
+    viewer.report_once(&host);
+    viewer.kill();
+    viewer.user.database().execute("UPDATE runs SET received_at = received_at - 9 * 86400", []).unwrap();
+    viewer.start_again();
+    viewer.report_once(&host);
+    assert_eq!(column(&viewer.user, "SELECT id FROM runs"), column(&host, "SELECT id FROM runs WHERE seq = 2"));
+}
+
+#[test]
 fn a_full_disk_on_either_side_loses_and_doubles_nothing() {
     let Some(mut machine) = Lookalike::new(Driver::Fake, "wsl2") else { return };
     machine.sh(r#"

@@ -2,6 +2,7 @@ mod lookalike;
 mod report;
 mod service;
 mod viewer;
+mod wine;
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -15,7 +16,8 @@ use tempfile::TempDir;
 pub use lookalike::{Driver, Lookalike};
 pub use report::Report;
 pub use service::{Reply, Service};
-pub use viewer::{Agent, Viewer, token};
+pub use viewer::{Agent, Viewer, certificates, token};
+pub use wine::Windows;
 
 pub fn binary() -> PathBuf {
     fs::canonicalize(std::env::var_os("CUDOCTOR_BIN").unwrap_or(env!("CARGO_BIN_EXE_cudoctor").into())).unwrap()
@@ -38,12 +40,14 @@ pub fn fake() -> &'static Path {
 pub struct User {
     home: TempDir,
     variables: Vec<(String, String)>,
+    /// cudoctor, after whatever has to run it.
+    program: Vec<PathBuf>,
 }
 
 impl User {
     /// `settings` are the lines that `tests/fake/settings.h` describes.
     pub fn with_driver(settings: &str) -> Self {
-        let user = Self { home: TempDir::new().unwrap(), variables: Vec::new() };
+        let user = Self { home: TempDir::new().unwrap(), variables: Vec::new(), program: vec![binary()] };
         user.driver_does(settings);
         user.loading("working")
     }
@@ -51,7 +55,7 @@ impl User {
     /// A user of whatever driver this machine has.
     pub fn of_this_machine() -> Self {
         let variables = std::env::vars().filter(|(name, _)| name != "HOME" && !name.starts_with("XDG")).collect();
-        Self { home: TempDir::new().unwrap(), variables }
+        Self { home: TempDir::new().unwrap(), variables, program: vec![binary()] }
     }
 
     pub fn loading(self, variant: &str) -> Self {
@@ -97,13 +101,19 @@ impl User {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(binary());
+        let mut command = self.shell_or_program(&self.program[0]);
+        command.args(&self.program[1..]).args(arguments);
+        command
+    }
+
+    pub fn shell_or_program(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
         command
             .env_clear()
             .env("PATH", "/usr/bin:/bin")
             .env("HOME", self.home.path())
             .env("FAKE_DRIVER", self.path("driver"));
-        command.envs(self.variables.iter().cloned()).args(arguments).current_dir(self.home.path());
+        command.envs(self.variables.iter().cloned()).current_dir(self.home.path());
         command
     }
 

@@ -13,7 +13,10 @@ use crate::gpu::worker::channel::{Stop, calling};
 use crate::report::{Failure, Fault};
 
 const GEMM: &str = "cublasGemmEx";
-const NAMES: [&str; 3] = ["libcublas.so.13", "libcublas.so.12", "libcublas.so.11"];
+const NAMES: [&str; 3] = match cfg!(windows) {
+    true => ["cublas64_13.dll", "cublas64_12.dll", "cublas64_11.dll"],
+    false => ["libcublas.so.13", "libcublas.so.12", "libcublas.so.11"],
+};
 const LARGEST_SIDE: u64 = 8192;
 /// Doubling the side takes eight times as long, which must stay under 100 ms.
 const SECONDS_TO_DOUBLE: f64 = 0.01;

@@ -53,12 +53,14 @@ impl fmt::Display for Image {
     }
 }
 
-/// None for a script, or anything else that is no ELF file.
+/// None for a script, or anything else that is neither ELF nor a Windows program.
 pub fn inspect(file: &Path, environment: &Environment) -> Option<Program> {
     let cache = ReadCache::new(File::open(file).ok()?);
-    let elf = object::File::parse(&cache).ok()?;
-    let fatbins = elf.section_by_name(".nv_fatbin").and_then(|section| section.data().ok());
-    Some(Program { unresolved_libraries: unresolved(file, environment), images: images(fatbins.unwrap_or_default()) })
+    let program = object::File::parse(&cache).ok()?;
+    // A Windows program has eight letters for a section's name.
+    let fatbins = [".nv_fatbin", ".nv_fatb"].iter().find_map(|name| program.section_by_name(name)?.data().ok());
+    let unresolved_libraries = if cfg!(unix) { unresolved(file, environment) } else { Vec::new() };
+    Some(Program { unresolved_libraries, images: images(fatbins.unwrap_or_default()) })
 }
 
 /// The program's own loader knows every rule that applies, such as RUNPATH and its libraries' needs.
@@ -108,6 +110,7 @@ fn number(bytes: &[u8], at: usize, size: usize) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::mangling::assert_sturdy_on_bytes;
 
     fn container(entries: &[(u8, u8, u8)]) -> Vec<u8> {
         let mut bytes = vec![0x50, 0xED, 0x55, 0xBA, 1, 0, 16, 0, 72 * entries.len() as u8, 0, 0, 0, 0, 0, 0, 0];
@@ -136,5 +139,10 @@ mod tests {
         assert_eq!(on(86, None, None), [false, true, true, false]);
         assert_eq!(on(86, None, Some((8, 4))), [false, true, true, true]);
         assert_eq!(on(86, Some('a'), Some((8, 4))), [false, true, false, false]);
+    }
+
+    #[test]
+    fn damaged_input_is_survived() {
+        assert_sturdy_on_bytes(&[container(&[(2, 86, 0), (1, 86, 0)]), container(&[(2, 90, 0x10)])].concat(), images);
     }
 }

@@ -1,4 +1,4 @@
-//! Loads a library by name, as a program would, and finds out which file that was.
+//! The worker's process on Linux, and how it loads a library by name and finds out which file that was.
 
 use std::collections::BTreeSet;
 use std::error::Error;
@@ -19,8 +19,18 @@ struct LinkMap {
     name: *const c_char,
 }
 
+pub fn begin() {
+    // Otherwise `ps` would call this process "exe".
+    let _ = nix::sys::prctl::set_name(c"cudoctor-worker");
+}
+
+pub fn exit_at_once() -> ! {
+    // SAFETY: `_exit` is always sound.
+    unsafe { libc::_exit(0) }
+}
+
 /// The library stays loaded for good: unloading a driver is one more thing that can crash.
-pub fn load(library: Library) -> Result<(&'static Handle, String), Failure> {
+pub fn load(library: Library) -> Result<(&'static libloading::Library, String), Failure> {
     let name = library.name();
     let call = format!("dlopen(\"{name}\")");
     // SAFETY: loading runs the library's initialisers, which is what this process exists to risk.
@@ -34,7 +44,7 @@ pub fn load(library: Library) -> Result<(&'static Handle, String), Failure> {
     let file = file_of(raw).unwrap_or_else(|| name.to_owned());
     send(&Event::Loaded(file.clone()));
     // SAFETY: `raw` came from `into_raw` just above.
-    Ok((Box::leak(Box::new(unsafe { Handle::from_raw(raw) })), file))
+    Ok((Box::leak(Box::new(unsafe { Handle::from_raw(raw) }.into())), file))
 }
 
 fn file_of(handle: *mut c_void) -> Option<String> {

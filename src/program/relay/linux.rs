@@ -20,19 +20,11 @@ use rustix::termios;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
 use signal_hook::iterator::Signals;
 
-use crate::logs::{Dictionary, Log, Scanner};
+use super::Watched;
+use crate::logs::{Dictionary, Scanner};
 
 const POLL_MILLISECONDS: u8 = 50;
 const LOOK_AT_MAPS: Duration = Duration::from_millis(20);
-
-pub struct Watched {
-    pub status: ExitStatus,
-    pub log: Log,
-    /// The driver was seen in its memory.
-    pub used_cuda: bool,
-    /// It was told to stop, so its end says nothing about CUDA.
-    pub was_interrupted: bool,
-}
 
 /// One of our outputs, and the end of a pipe or pseudo-terminal at which the program's arrives.
 struct Channel {

@@ -5,8 +5,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
-use nix::unistd::User;
+use nix::unistd::{User, getuid};
 
 use crate::child::{self, Environment};
 use crate::facts::wsl;
@@ -21,8 +20,8 @@ const OWN_PATH: &str = "CUDOCTOR_SELF";
 const PATIENCE: Duration = Duration::from_secs(8);
 const STOCK_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-pub fn environment(own: &Environment, account: Option<&User>) -> Result<Environment> {
-    let mut start = at_login(own, account);
+pub fn environment(own: &Environment) -> Result<Environment> {
+    let mut start = at_login(own, User::from_uid(getuid()).ok().flatten().as_ref());
     let shell = start.get("SHELL").unwrap_or_default();
     start.set(OWN_PATH, format!("/proc/{}/exe", std::process::id()));
 
@@ -66,7 +65,6 @@ fn at_login(own: &Environment, account: Option<&User>) -> Environment {
     }
     let path = [STOCK_PATH.to_owned()].into_iter().chain(wsl::path_entries(own));
     start.set("PATH", path.collect::<Vec<_>>().join(":"));
-    let hard_limit = getrlimit(Resource::RLIMIT_AS).map_or(RLIM_INFINITY, |(_, hard)| hard);
-    start.address_space_limit = (hard_limit != RLIM_INFINITY).then_some(hard_limit);
+    [_, start.address_space_limit] = crate::os::address_space_limits();
     start
 }

@@ -1,0 +1,30 @@
+//! The environment that a new terminal would have, from the variables that Windows has saved. No profile script runs.
+
+use anyhow::Result;
+use regex::{Captures, Regex};
+
+use crate::child::Environment;
+use crate::facts::variables::bears_on_cuda;
+use crate::facts::windows::native::saved_variables;
+
+pub fn environment(own: &Environment) -> Result<Environment> {
+    let mut fresh = own.clone();
+    own.variables()
+        .filter_map(|(name, _)| name.to_str())
+        .filter(|name| bears_on_cuda(name))
+        .for_each(|name| fresh.unset(name));
+    let reference = Regex::new("%([^%;]+)%")?;
+    let mut saved = saved_variables()?;
+    // PATH comes last, since it may refer to the others.
+    saved.sort_by_key(|it| (it.name == "PATH", it.is_users, it.value.contains('%')));
+    // The machine's key has a USERNAME too, which no session gets.
+    for variable in saved.into_iter().filter(|it| it.name != "USERNAME") {
+        let value = reference.replace_all(&variable.value, |found: &Captures| {
+            fresh.get(&found[1].to_ascii_uppercase()).unwrap_or_else(|| found[0].to_owned())
+        });
+        let earlier = fresh.get("PATH").filter(|_| variable.name == "PATH");
+        let value = earlier.map_or_else(|| value.to_string(), |path| format!("{path};{value}"));
+        fresh.set(&variable.name, value);
+    }
+    Ok(fresh)
+}

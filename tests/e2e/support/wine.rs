@@ -1,0 +1,66 @@
+//! `cudoctor.exe` under wine, with the fake `nvcuda.dll`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::{User, skip};
+
+/// The tests share one registry and one drive C, so they take turns.
+static TURN: Mutex<()> = Mutex::new(());
+
+pub struct Windows {
+    pub user: User,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Windows {
+    /// None, said aloud, unless `CUDOCTOR_EXE` names the program. PATH has the user's `bin`, with the driver in it.
+    pub fn with_driver(settings: &str) -> Option<Self> {
+        let Some(exe) = std::env::var_os("CUDOCTOR_EXE") else {
+            skip("the Windows tests need wine, and cudoctor.exe named in CUDOCTOR_EXE");
+            return None;
+        };
+        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        assert!(Command::new("bash").arg("tests/fake/build_windows.sh").arg(built()).status().unwrap().success());
+        let mut user = User::with_driver(settings);
+        user.program = vec!["wine".into(), fs::canonicalize(exe).unwrap()];
+        let paths = [("WINEPATH", "bin"), ("CUDOCTOR_DATA_DIR", "data"), ("FAKE_DRIVER", "driver")];
+        let user = paths.into_iter().fold(user, |user, (name, file)| {
+            let path = format!("Z:{}", user.path(file).display()).replace('/', "\\");
+            user.with(name, &path)
+        });
+        let user = user
+            .with("WINEPREFIX", built().join("prefix").to_str().unwrap())
+            .with("WINEDEBUG", "-all")
+            .with("LANG", "C.UTF-8");
+        let windows = Self { user, _turn };
+        windows.install("driver/nvcuda.dll", "bin/nvcuda.dll");
+        windows.install("driver/nvml.dll", "bin/nvml.dll");
+        Some(windows)
+    }
+
+    pub fn with(self, name: &str, value: &str) -> Self {
+        Self { user: self.user.with(name, value), ..self }
+    }
+
+    /// Copies what `tests/fake/build_windows.sh` made.
+    pub fn install(&self, file: &str, to: &str) {
+        self.user.write(to, fs::read(built().join(file)).unwrap());
+    }
+
+    pub fn program(&self, path: &str, prints: &str) {
+        self.install("program.exe", &format!("{path}.exe"));
+        self.user.write(&format!("{path}.txt"), prints);
+    }
+
+    pub fn reg(&self, arguments: &[&str]) {
+        let mut reg = Command::new("wine");
+        reg.arg("reg").args(arguments).arg("/f").env("WINEPREFIX", built().join("prefix")).output().unwrap();
+    }
+}
+
+fn built() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("windows")
+}

@@ -1,0 +1,135 @@
+//! The Windows build, under wine.
+
+use std::fs;
+
+use crate::support::{Service, Viewer, Windows, assert_has, eventually, token};
+
+const GPU: &str = "NVIDIA GeForce Fake, 581.57, WDDM\n";
+const NVIDIA_DEVICE: &str = r"HKLM\SYSTEM\CurrentControlSet\Enum\PCI\VEN_10DE&DEV_2786";
+
+#[test]
+fn it_probes_and_benchmarks_beside_a_desktop_and_keeps_its_history() {
+    let Some(windows) = Windows::with_driver("processes 30\nconcurrent_managed 0") else { return };
+    let (user, graphics) = (&windows.user, r"HKLM\SYSTEM\CurrentControlSet\Control\GraphicsDrivers");
+    windows.program("bin/nvidia-smi", GPU);
+    windows.reg(&["add", graphics, "/v", "TdrDelay", "/t", "REG_DWORD", "/d", "60"]);
+    let report = user.report(&["bench"]);
+    report.expect_healthy();
+    assert!(report.list("benchmarks").iter().all(|it| it["status"] == "passed"), "{}", report["benchmarks"]);
+    assert_eq!(
+        (&report["facts"]["platform"]["kind"], &report["facts"]["windows"]["tdr_delay_seconds"]["value"]),
+        (&"windows".into(), &60.into())
+    );
+    assert_has(&report["facts"]["driver"]["libcuda"].to_string(), "nvcuda.dll");
+
+    user.probe();
+    assert_eq!(user.run(&["diff", "--json"]).stdout.matches("summary").count(), 0);
+    assert_eq!(user.run(&["backup", "copy.db"]).status, Some(0));
+}
+
+#[test]
+fn a_failed_managed_allocation_with_a_failing_nvidia_smi_is_a_broken_driver() {
+    let Some(windows) = Windows::with_driver("cuMemAllocManaged 999") else { return };
+    windows.program("bin/nvidia-smi", GPU);
+    windows.user.probe().expect("broken", "unexplained-failure");
+    windows
+        .program("bin/nvidia-smi", "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.\n");
+    assert_eq!(windows.user.probe().expect("broken", "windows-driver-broken")["possible"], false);
+}
+
+#[test]
+fn with_no_driver_the_registry_says_whether_there_is_a_gpu() {
+    let Some(windows) = Windows::with_driver("") else { return };
+    fs::remove_dir_all(windows.user.path("bin")).unwrap();
+    windows.reg(&["add", &NVIDIA_DEVICE.replace("10DE", "8086")]);
+    windows.reg(&["delete", NVIDIA_DEVICE]);
+    windows.user.probe().expect("broken", "no-nvidia-gpu");
+    windows.reg(&["add", NVIDIA_DEVICE]);
+    windows.user.probe().expect("broken", "windows-driver-missing");
+}
+
+#[test]
+fn a_driver_that_crashes_or_hangs_is_pinned_on_its_call() {
+    let Some(windows) = Windows::with_driver("cuMemAlloc crash") else { return };
+    assert_has(
+        &windows.user.probe().expect("broken", "driver-crashes").to_string(),
+        "cuMemAlloc ended its process with an access violation",
+    );
+    windows.user.driver_does("cuInit hang");
+    let report = windows.user.report(&["--driver-timeout", "5"]);
+    assert_has(&report.expect("broken", "driver-hangs").to_string(), "cuInit did not return within 5 s");
+}
+
+#[test]
+fn a_saved_variable_is_traced_and_its_fix_is_proved_and_in_powershell() {
+    let Some(windows) = Windows::with_driver("") else { return };
+    let driver = format!("Z:{}", windows.user.path("bin").display());
+    for (name, kind, value) in
+        [("Cuda_Visible_Devices", "REG_SZ", "-1"), ("FAKE", "REG_SZ", &driver), ("Path", "REG_EXPAND_SZ", "%fake%")]
+    {
+        windows.reg(&["add", r"HKCU\Environment", "/v", name, "/t", kind, "/d", value]);
+    }
+    let broken = windows.user.report(&["--fresh-shell"]);
+    windows.reg(&["delete", r"HKCU\Environment", "/va"]);
+
+    let finding = broken.expect("broken", "cuda-visible-devices-hides-gpu");
+    assert_has(&finding["evidence"].to_string(), r"Set at HKCU\\Environment");
+    let [now, lasting] = [0, 1].map(|index| &finding["fixes"][index]);
+    assert_eq!([&now["trial"], &now["commands"][0]["text"]], ["proved", "Remove-Item Env:CUDA_VISIBLE_DEVICES"]);
+    assert_has(
+        &lasting["commands"].to_string(),
+        "SetEnvironmentVariable('CUDA_VISIBLE_DEVICES', [NullString]::Value, 'User')",
+    );
+    assert!(!finding.to_string().contains("bash"));
+}
+
+#[test]
+fn the_toolchain_and_the_frameworks_of_windows_are_read() {
+    let Some(windows) = Windows::with_driver("") else { return };
+    let windows = windows.with("CUDA_PATH", "cuda");
+    let user = &windows.user;
+    windows.program("cuda/bin/nvcc", "Cuda compilation tools, release 12.3, V12.3.107\ncompute_89\n");
+    user.write("cuda/include/crt/host_config.h", "#if _MSC_VER < 1910 || _MSC_VER >= 1940\r\n");
+    windows.program("bin/cl", "Compilateur d'optimisation C/C++ version 19.40.33811 pour x64\n");
+    windows.program("bin/python", r#"{"version": "3.11", "path": ["site"], "include": "none"}"#);
+    user.write("site/tensorflow-2.16.1.dist-info/RECORD", "");
+    user.write("site/torch-2.7.0.dist-info/RECORD", "");
+    user.write("site/torch/version.py", "cuda = None\r\n");
+    windows.install("cudnn_cnn_infer64_8.dll", "bin/cudnn_cnn_infer64_8.dll");
+    user.write("bin/zlibwapi.dll", "not a 64-bit DLL");
+    let report = user.probe();
+    let warnings = report.list("findings").iter().filter(|it| it["severity"] == "warning").map(|it| &it["cause"]);
+    assert_eq!(
+        warnings.collect::<Vec<_>>(),
+        ["msvc-version-unsupported", "cpu-only-torch", "zlibwapi-missing", "tensorflow-no-native-windows-gpu"]
+    );
+    assert_has(&report["findings"].to_string(), "python.exe' -m pip uninstall torch");
+
+    windows.install("zlibwapi.dll", "bin/zlibwapi.dll");
+    assert!(user.probe().lacks("zlibwapi-missing"));
+}
+
+#[test]
+fn a_programs_output_and_failure_are_passed_on_and_explained() {
+    let Some(windows) = Windows::with_driver("") else { return };
+    windows.program("train", "CUDA error: out of memory, so it will crash\n");
+    let ran = windows.user.run(&["run", "--", ".\\train.exe"]);
+    // Linux sees the low byte of 0xC0000005.
+    assert_eq!((ran.status, ran.stdout.trim()), (Some(5), "CUDA error: out of memory, so it will crash"));
+    assert_has(&ran.stderr, "[out-of-memory]");
+}
+
+#[test]
+fn it_serves_and_joins_a_lab_whose_viewer_is_on_linux() {
+    let Some(windows) = Windows::with_driver("") else { return };
+    let service = Service::start(&windows.user);
+    service.get("/api/probe").report().expect_healthy();
+    assert_has(&service.get("/").text, "/static/style.css");
+    assert_has(&service.get("/static/style.css").text, "--accent");
+
+    let viewer = Viewer::start();
+    let _agent =
+        crate::support::Agent::start(&windows.user, &viewer.agent(&["--token", &token(&viewer.user, "enrol")]));
+    eventually(|| viewer.hosts().into_iter().find(|host| host["facts"]["Platform"] == "windows"));
+    assert_eq!(viewer.ask("/api/hosts/all/bench?measures=copy")[0]["state"], "done");
+}
