@@ -4,14 +4,13 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, value_parser};
 
+use super::history::Records;
 use super::lab::{AgentOptions, Tokens};
 use crate::child::Environment;
 use crate::doctor::{BenchChoices, Origin};
 use crate::facts::python;
 use crate::gpu::bench::MEASURES;
 use crate::os;
-use crate::store::Filter;
-use crate::views::Format;
 use crate::web;
 
 const EXIT_STATUS: &str = "Exit status: 0 CUDA works, 1 it is broken, 2 cudoctor failed or was misused, \
@@ -107,82 +106,6 @@ pub enum Command {
     ManPages { folder: PathBuf },
 }
 
-#[derive(Subcommand)]
-pub enum Records {
-    /// List stored runs, newest first, with identical ones folded unless --all
-    History(History),
-    /// Print a stored run
-    Show {
-        /// A run's id, or the start of it
-        #[arg(default_value = "latest")]
-        run: String,
-    },
-    /// Say what changed between two runs
-    Diff {
-        /// [default: the host's pinned run, or else its last working one]
-        from: Option<String>,
-        /// [default: latest]
-        to: Option<String>,
-    },
-    /// Write a run to share, with names, home paths and GPU UUIDs hidden
-    Export {
-        #[arg(default_value = "latest")]
-        run: String,
-        /// [default: by the file's extension, or else markdown]
-        #[arg(long, ignore_case = true)]
-        format: Option<Format>,
-        /// [default: standard output]
-        #[arg(long, short, value_name = "FILE", id = "file")]
-        output: Option<PathBuf>,
-        /// Hide nothing
-        #[arg(long)]
-        keep_private: bool,
-    },
-    /// Store a run that another cudoctor exported as JSON
-    Import {
-        /// [default: standard input]
-        file: Option<PathBuf>,
-    },
-    /// Put a note on a run, or take it off with ""
-    Note { run: String, text: String },
-    /// Make a run its host's baseline
-    Pin {
-        #[arg(default_value = "latest")]
-        run: String,
-        #[arg(long)]
-        undo: bool,
-    },
-    /// Turn a warning into a note, until its evidence changes
-    Accept {
-        cause: String,
-        /// The run that has the warning
-        #[arg(long, default_value = "latest")]
-        run: String,
-        #[arg(long)]
-        undo: bool,
-    },
-    /// Delete old runs, but never a pinned one, one with a note, or the last that worked
-    Prune {
-        #[command(flatten)]
-        limit: PruneLimit,
-        /// Only count them
-        #[arg(long)]
-        dry_run: bool,
-    },
-    /// Copy the history to a new file, even while it is in use
-    Backup { file: PathBuf },
-}
-
-#[derive(Args)]
-#[group(required = true, multiple = false)]
-pub struct PruneLimit {
-    #[arg(long, value_name = "DAYS")]
-    pub older_than: Option<u32>,
-    /// Keep this many runs of each host
-    #[arg(long, value_name = "N")]
-    pub keep: Option<u32>,
-}
-
 #[derive(Args)]
 pub struct Run {
     /// After a failure, run the program again with each of up to five fixes, and with no input
@@ -214,40 +137,10 @@ pub struct Bench {
     cap_mib: Option<u32>,
 }
 
-#[derive(Args)]
-pub struct History {
-    /// Only runs of the host with this name or id
-    #[arg(long)]
-    host: Option<String>,
-    #[arg(long, ignore_case = true, value_parser = ["quick", "deep", "bench"])]
-    kind: Option<String>,
-    #[arg(long, ignore_case = true, value_parser = ["ok", "warning", "broken", "inconclusive"])]
-    verdict: Option<String>,
-    /// Only runs whose verdict rests on this cause
-    #[arg(long, value_name = "ID", value_parser = cause_id)]
-    cause: Option<String>,
-    #[arg(long, default_value_t = 20, value_parser = value_parser!(u32).range(1..=i64::from(Filter::LARGEST_PAGE)))]
-    limit: u32,
-    /// Go on where an earlier list ended
-    #[arg(long)]
-    cursor: Option<i64>,
-}
-
 impl From<Bench> for BenchChoices {
     fn from(Bench { measures, device, force, burn_seconds, cap_mib }: Bench) -> Self {
         Self { measures, device, force, burn_seconds, cap_mib }
     }
-}
-
-impl From<History> for Filter {
-    fn from(History { host, kind, verdict, cause, limit, cursor }: History) -> Self {
-        Self { host, kind, verdict, cause, limit: Some(limit), cursor, ..Self::default() }
-    }
-}
-
-fn cause_id(text: &str) -> Result<String, &'static str> {
-    let cause = crate::causes::find(&text.trim().to_lowercase());
-    cause.map(|cause| cause.id.to_owned()).ok_or("no cause has that id; a report shows each finding's in brackets")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -1,16 +1,123 @@
 //! The commands that work on stored runs.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use clap::{Args, Subcommand, value_parser};
 use serde_json::json;
 
-use super::arguments::{Output, Records};
+use super::arguments::Output;
 use super::{print, read_input, render, write_out};
 use crate::doctor::{Doctor, LARGEST_REPORT};
 use crate::store::{Filter, Keep};
 use crate::views::{self, Format};
+
+#[derive(Subcommand)]
+pub enum Records {
+    /// List stored runs, newest first, with identical ones folded unless --all
+    History(History),
+    /// Print a stored run
+    Show {
+        /// A run's id, or the start of it
+        #[arg(default_value = "latest")]
+        run: String,
+    },
+    /// Say what changed between two runs
+    Diff {
+        /// [default: the host's pinned run, or else its last working one]
+        from: Option<String>,
+        /// [default: latest]
+        to: Option<String>,
+    },
+    /// Write a run to share, with names, home paths and GPU UUIDs hidden
+    Export {
+        #[arg(default_value = "latest")]
+        run: String,
+        /// [default: by the file's extension, or else markdown]
+        #[arg(long, ignore_case = true)]
+        format: Option<Format>,
+        /// [default: standard output]
+        #[arg(long, short, value_name = "FILE", id = "file")]
+        output: Option<PathBuf>,
+        /// Hide nothing
+        #[arg(long)]
+        keep_private: bool,
+    },
+    /// Store a run that another cudoctor exported as JSON
+    Import {
+        /// [default: standard input]
+        file: Option<PathBuf>,
+    },
+    /// Put a note on a run, or take it off with ""
+    Note { run: String, text: String },
+    /// Make a run its host's baseline
+    Pin {
+        #[arg(default_value = "latest")]
+        run: String,
+        #[arg(long)]
+        undo: bool,
+    },
+    /// Turn a warning into a note, until its evidence changes
+    Accept {
+        cause: String,
+        /// The run that has the warning
+        #[arg(long, default_value = "latest")]
+        run: String,
+        #[arg(long)]
+        undo: bool,
+    },
+    /// Delete old runs, but never a pinned one, one with a note, or the last that worked
+    Prune {
+        #[command(flatten)]
+        limit: PruneLimit,
+        /// Only count them
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Copy the history to a new file, even while it is in use
+    Backup { file: PathBuf },
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct PruneLimit {
+    #[arg(long, value_name = "DAYS")]
+    pub older_than: Option<u32>,
+    /// Keep this many runs of each host
+    #[arg(long, value_name = "N")]
+    pub keep: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct History {
+    /// Only runs of the host with this name or id
+    #[arg(long)]
+    host: Option<String>,
+    #[arg(long, ignore_case = true, value_parser = ["quick", "deep", "bench"])]
+    kind: Option<String>,
+    #[arg(long, ignore_case = true, value_parser = ["ok", "warning", "broken", "inconclusive"])]
+    verdict: Option<String>,
+    /// Only runs whose verdict rests on this cause
+    #[arg(long, value_name = "ID", value_parser = cause_id)]
+    cause: Option<String>,
+    #[arg(long, default_value_t = 20, value_parser = value_parser!(u32).range(1..=i64::from(Filter::LARGEST_PAGE)))]
+    limit: u32,
+    /// Go on where an earlier list ended
+    #[arg(long)]
+    cursor: Option<i64>,
+}
+
+impl From<History> for Filter {
+    fn from(History { host, kind, verdict, cause, limit, cursor }: History) -> Self {
+        Self { host, kind, verdict, cause, limit: Some(limit), cursor, ..Self::default() }
+    }
+}
+
+fn cause_id(text: &str) -> Result<String, &'static str> {
+    let cause = crate::causes::find(&text.trim().to_lowercase());
+    cause.map(|cause| cause.id.to_owned()).ok_or("no cause has that id; a report shows each finding's in brackets")
+}
 
 pub fn dispatch(doctor: &Doctor, command: Records, output: Output) -> Result<()> {
     let store = doctor.store()?;

@@ -1,7 +1,8 @@
-//! Runs a job: collect, judge, try fixes, store. The command line and the service both come here.
+//! Runs a job: collect, judge, try fixes, store. The command line, the service and the agent all come here.
 
 mod baseline;
 mod deep;
+mod examination;
 mod explain;
 #[cfg_attr(unix, path = "fresh_shell/linux.rs")]
 #[cfg_attr(windows, path = "fresh_shell/windows.rs")]
@@ -27,14 +28,11 @@ pub use records::{Comparison, LARGEST_REPORT, LONGEST_NAME, check_id};
 pub use request::{BadRequest, BenchChoices, Request, Work};
 
 use crate::causes::{self, Claim, Machine};
-use crate::child::Environment;
 use crate::data_dir::DataDir;
-use crate::facts::Collection;
-use crate::gpu::bench::{Plan, Surroundings};
-use crate::gpu::{self, GpuLock, Probe, StuckWorkers, Supervisor, Watcher};
-use crate::os;
-use crate::report::{self, EnvironmentSource, Host, Note, ProbedEnvironment, Report, Severity, StepId, outline, units};
+use crate::gpu::{GpuLock, StuckWorkers, Supervisor, Watcher};
+use crate::report::{self, Host, Report, Severity, outline, units};
 use crate::store::{Keep, Source, Store};
+use examination::{Examination, choose_environment, examine};
 
 /// Long enough for a default benchmark of several GPUs to finish first.
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);
@@ -49,12 +47,6 @@ pub struct Doctor {
     /// Without this, no run is ever deleted unasked.
     retain_days: Option<u32>,
     pruned_at: Mutex<Option<Instant>>,
-}
-
-/// What a run has seen before anything is judged.
-struct Examination {
-    machine: Machine,
-    unchecked: Vec<Note>,
 }
 
 /// A report with what it was made from, which is what a log is checked against.
@@ -186,62 +178,4 @@ impl Doctor {
             name: gethostname::gethostname().to_string_lossy().into_owned(),
         }
     }
-}
-
-fn choose_environment(
-    wanted: EnvironmentSource,
-    watcher: &dyn Watcher,
-    warnings: &mut Vec<String>,
-) -> (Environment, ProbedEnvironment) {
-    let own = Environment::of_this_process();
-    let user = os::user_name();
-    let sudo_user = own.get("SUDO_USER").filter(|owner| os::is_root() && *owner != user);
-    let probed = |source| ProbedEnvironment { user, source, sudo_user };
-    if wanted == EnvironmentSource::FreshShell {
-        watcher.progress("Starting a fresh login shell");
-        match fresh_shell::environment(&own) {
-            Ok(fresh) => return (fresh, probed(wanted)),
-            Err(error) => warnings.push(format!("cudoctor's own environment was probed instead: {error:#}")),
-        }
-    }
-    (own, probed(EnvironmentSource::Caller))
-}
-
-fn examine(supervisor: Supervisor, request: &Request) -> Result<Examination> {
-    supervisor.watcher.progress("Probing the driver and reading the machine");
-    let collection = Collection::start(supervisor.environment, request.python.as_deref());
-    let probe = gpu::probe(supervisor)?;
-    let mut unchecked = Vec::new();
-    let (facts, readings) = collection.finish(&probe, &mut unchecked);
-    let mut machine = Machine { facts, readings, steps: probe.steps.clone(), ..Machine::default() };
-    match &request.work {
-        Work::Quick => {}
-        Work::Deep => {
-            machine.steps.extend(gpu::deep::probe(supervisor, &probe, &[StepId::ConcurrentManaged, StepId::Ipc])?)
-        }
-        Work::Bench(plan) => measure(supervisor, &probe, plan, &mut machine)?,
-    }
-    Ok(Examination { machine, unchecked })
-}
-
-fn measure(supervisor: Supervisor, probe: &Probe, plan: &Plan, machine: &mut Machine) -> Result<()> {
-    let count = probe.gpus.iter().filter(|gpu| gpu.index.is_some()).count() as u32;
-    if let Some(device) = plan.device.filter(|&device| count > 0 && device >= count) {
-        return Err(BadRequest(format!("there is no GPU {device}: CUDA sees {count}, numbered from 0")).into());
-    }
-    let libraries = machine
-        .toolkits()
-        .into_iter()
-        .flat_map(|it| &it.libraries)
-        .chain(machine.python().into_iter().flat_map(|it| &it.libraries));
-    let cublas = libraries.filter(|file| file.name.starts_with("libcublas.so."));
-    let surroundings = Surroundings {
-        overcommits: machine.has_windows_driver(),
-        free_ram_bytes: machine.readings.kernel.as_ref().and_then(|kernel| kernel.free_ram_bytes.value()),
-        cublas_files: cublas.map(|file| format!("{}/{}", file.folder, file.name)).collect(),
-    };
-    let run = gpu::bench::run(supervisor, probe, plan, &surroundings)?;
-    machine.steps.extend(run.steps);
-    (machine.benchmarks, machine.readings.load) = (run.benchmarks, run.load);
-    Ok(())
 }

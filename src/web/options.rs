@@ -34,8 +34,12 @@ pub struct Options {
     /// For a benchmark: measure even a GPU that is in use.
     force: Option<bool>,
     /// For the burn test: its length.
+    #[param(minimum = 1, maximum = 86400)]
+    #[schema(minimum = 1, maximum = 86400)]
     burn_seconds: Option<u32>,
     /// For a benchmark: the most that burn, spill and pinned-ceiling may allocate.
+    #[param(minimum = 1)]
+    #[schema(minimum = 1)]
     cap_mib: Option<u32>,
 }
 

@@ -78,7 +78,7 @@ fn api() -> OpenApiRouter<Service> {
 }
 
 /// Names the causes of a log, checked against this machine. The body is the log, under any content type.
-#[utoipa::path(post, path = "/api/explain", params(Choices), request_body(content = String, content_type = "text/plain"),
+#[utoipa::path(post, path = "/api/explain", params(Choices), request_body(content = Option<String>, content_type = "text/plain"),
     responses((status = 200, description = "The candidates, best first", body = Explanation)))]
 async fn explain(
     State(service): State<Service>,

@@ -1,223 +1,24 @@
-//! Healthy machines for the rules' tests, and the ways to change one thing about them.
+//! The ways to change one thing about a machine.
 
 use std::path::Path;
 
-use super::signs::Platforms;
-use super::{Answer, Cause, Claim, Machine};
+use super::healthy::*;
+use crate::causes::Machine;
 use crate::facts::containers::Containers;
-use crate::facts::kernel::Kernel;
-use crate::facts::libraries::LibraryFile;
-use crate::facts::loader::{Candidate, Loader, Place, Source};
+use crate::facts::loader::{Candidate, Loader, Source};
 use crate::facts::native::KernelModules;
-use crate::facts::packages::{Package, Packages};
-use crate::facts::platform::{DeviceNode, Distro, Kind, PciGpu, Platform};
+use crate::facts::packages::Package;
+use crate::facts::platform::{Distro, PciGpu};
 use crate::facts::python::Python;
 use crate::facts::startup_files::Assignment;
 use crate::facts::toolkits::{Compiler, HostCompiler, Toolkit, Toolkits};
-use crate::facts::windows::{Smi, Windows, WindowsGpu};
+use crate::facts::windows::{Smi, Windows};
 use crate::facts::wsl::config::{self, File};
-use crate::facts::wsl::{Session, Wsl};
-use crate::facts::{Facts, Readings};
-pub use crate::gpu::Library;
+use crate::gpu::Driver;
+use crate::gpu::Library;
 use crate::gpu::bench::Load;
-use crate::gpu::{Attributes, Board, Driver, Gpu, Telemetry};
-use crate::program::{Image, Program};
-use crate::report::units::{GIB, MIB};
-pub use crate::report::{Benchmark, Fact, Failure, Fault, Severity, Standing, Status, Step, StepId};
-
-pub const WSL_LIBCUDA: &str = "/usr/lib/wsl/lib/libcuda.so.1";
-
-/// Asserts that this file's cause fires, and keeps a snapshot of what the user reads.
-macro_rules! assert_fires {
-    ($machine:expr) => {
-        insta::with_settings!({omit_expression => true}, {
-            insta::assert_snapshot!($crate::causes::testing::rendered(&CAUSE, &$machine))
-        })
-    };
-}
-pub(super) use assert_fires;
-
-pub fn rendered(cause: &Cause, machine: &Machine) -> String {
-    crate::cli::plain_finding(&super::conclusion::finding(Some(machine), claim(cause, machine)))
-}
-
-fn scanned(log: &str) -> crate::logs::Log {
-    crate::logs::scan(&super::DICTIONARY, log.as_bytes()).unwrap()
-}
-
-/// Asserts that the log alone puts this cause first.
-#[track_caller]
-pub fn assert_leads(cause: &Cause, platform: Platforms, log: &str) {
-    let ranked: Vec<_> =
-        super::suspects_on(platform, &scanned(log)).iter().map(|it| (it.claim.cause, it.weight)).collect();
-    assert_eq!(ranked.first().map(|first| first.0), Some(cause.id), "{ranked:?}");
-}
-
-pub fn explained(machine: &Machine, log: &str) -> Vec<(&'static str, Standing)> {
-    let claims = super::settle(machine, super::judge(machine));
-    let suspects = super::suspects_here(machine, &claims, super::Case { log: &scanned(log), program: None });
-    suspects.iter().map(|suspect| (suspect.claim.cause, suspect.status)).collect()
-}
-
-#[track_caller]
-pub fn standing(cause: &Cause, machine: &Machine, log: &str) -> Standing {
-    explained(machine, log).into_iter().find(|(id, _)| *id == cause.id).expect("it is a candidate").1
-}
-
-/// What the cause makes of a program with this GPU code.
-pub fn inspected(cause: &Cause, machine: &Machine, images: &[(u32, Option<(u32, u32)>)]) -> Option<Standing> {
-    let images =
-        images.iter().map(|&(architecture, ptx_version)| Image { architecture, suffix: None, ptx_version }).collect();
-    cause.inspect?(machine, &Program { images, ..Program::default() }).map(|answer| match answer {
-        Answer::Confirmed(_) => Standing::Confirmed,
-        Answer::Possible(_) => Standing::Possible,
-        Answer::RuledOut(_) => Standing::RuledOut,
-    })
-}
-
-#[track_caller]
-pub fn claim(cause: &Cause, machine: &Machine) -> Claim {
-    cause.judge(machine).expect("the cause fires")
-}
-
-#[track_caller]
-pub fn assert_silent(cause: &Cause, machine: &Machine) {
-    assert_eq!(cause.judge(machine).map(|claim| claim.evidence), None);
-}
-
-pub fn text(value: &str) -> Fact<String> {
-    Fact::present(value.to_owned())
-}
-
-pub fn linux() -> Machine {
-    let uuid = text("GPU-1");
-    let gpu = Gpu {
-        index: Some(0),
-        uuid: uuid.clone(),
-        name: text("NVIDIA GeForce RTX 4070"),
-        compute_capability: text("8.9"),
-        memory_bytes: Fact::present(12 * GIB),
-        attributes: Some(Attributes { concurrent_managed_access: Fact::present(true), ..Attributes::default() }),
-        board: Some(Board {
-            max_pcie_generation: Fact::present(4),
-            max_pcie_width: Fact::present(16),
-            ..Board::default()
-        }),
-    };
-    let telemetry = Telemetry {
-        uuid,
-        total_memory_bytes: Fact::present(12 * GIB),
-        free_memory_bytes: Fact::present(11 * GIB),
-        compute_processes: Fact::present(0),
-        ..Telemetry::default()
-    };
-    let toolkits = Toolkits {
-        libcuda_for_linking: Some(text("/usr/lib/libcuda.so")),
-        nvidia_smi_on_path: Some("/usr/bin/nvidia-smi".into()),
-        ..Toolkits::default()
-    };
-    let machine = Machine {
-        facts: Facts {
-            platform: Platform {
-                kernel_release: text("6.8.0-51-generic"),
-                has_sudo: true,
-                device_nodes: vec![node("/dev/nvidiactl"), node("/dev/nvidia-uvm"), node("/dev/nvidia0")],
-                pci_gpus: Fact::present(vec![PciGpu {
-                    address: "0000:01:00.0".into(),
-                    device_id: "0x2786".into(),
-                    driver: Some("nvidia".into()),
-                }]),
-                kernel_module: text("580.95.05"),
-                ..Platform::default()
-            },
-            driver: Driver { version: text("580.95.05"), cuda_version: text("13.0"), ..Driver::default() },
-            gpus: vec![gpu],
-            loader: Some(Loader::default()),
-            startup_files: Some(Vec::new()),
-            packages: Some(Packages { installed: Fact::present(Vec::new()), ..Packages::default() }),
-            toolkits: Some(toolkits),
-            ..Facts::default()
-        },
-        readings: Readings {
-            gpus: vec![telemetry],
-            kernel: Some(Kernel { total_ram_bytes: Fact::present(16 * GIB), ..Kernel::default() }),
-            now: "2026-12-25T12:00:00Z".parse().unwrap(),
-            ..Readings::default()
-        },
-        ..Machine::default()
-    };
-    let libcuda = "/usr/lib/x86_64-linux-gnu/libcuda.so.580.95.05";
-    machine
-        .on_distro("ubuntu", "24.04")
-        .with_variable("HOME", "/home/u")
-        .loading(Library::Cuda, libcuda, cache(None))
-        .working()
-}
-
-pub fn wsl() -> Machine {
-    let mut machine =
-        linux().loading(Library::Cuda, WSL_LIBCUDA, cache(None)).with_variable("WSL_DISTRO_NAME", "Ubuntu");
-    let facts = &mut machine.facts;
-    facts.platform.kind = Kind::Wsl2;
-    facts.platform.kernel_release = text("6.6.87.2-microsoft-standard-WSL2");
-    facts.platform.device_nodes = vec![node("/dev/dxg")];
-    (facts.platform.pci_gpus, facts.platform.kernel_module) = (Fact::present(Vec::new()), Fact::Absent);
-    facts.gpus[0].attributes.as_mut().unwrap().concurrent_managed_access = Fact::present(false);
-    let files = ["libcuda.so", "libcuda.so.1", "libdxcore.so", "libnvidia-ml.so.1", "nvidia-smi"];
-    facts.wsl = Some(Wsl {
-        libraries: Fact::present(files.map(String::from).into()),
-        libcuda_is_plain_file: true,
-        ..Wsl::default()
-    });
-    let gpu = WindowsGpu {
-        name: "NVIDIA GeForce RTX 4070".into(),
-        driver_version: Some("581.57".into()),
-        driver_model: Some("WDDM".into()),
-    };
-    facts.windows = Some(Windows {
-        build: Fact::present(26100),
-        nvidia_smi: Fact::present(Smi { gpus: vec![gpu], error: None }),
-        has_nvcuda: Fact::present(true),
-        driver_installed_at: "2026-10-20T09:00:00Z".parse().ok(),
-        ..Windows::default()
-    });
-    facts.loader.as_mut().unwrap().wsl_folder_listed_at =
-        Some(Place { file: "/etc/ld.so.conf.d/ld.wsl.conf".into(), line: 4 });
-    machine.readings.wsl = Some(Session { started_at: "2026-12-25T08:00:00Z".parse().ok(), ..Session::default() });
-    machine.with_step(not_found(StepId::LibraryUnversioned, "libcuda.so"))
-}
-
-pub fn native_windows() -> Machine {
-    let mut machine = wsl().without_variable("HOME").without_variable("WSL_DISTRO_NAME");
-    let facts = &mut machine.facts;
-    facts.platform = Platform { kind: Kind::Windows, kernel_release: text("10.0.26100"), ..Platform::default() };
-    (facts.wsl, facts.loader, facts.packages, machine.readings.wsl) = (None, None, None, None);
-    machine.steps.retain(|step| step.id != StepId::LibraryUnversioned);
-    machine
-}
-
-pub fn container_on_wsl() -> Machine {
-    let mut machine = wsl().loading(Library::Cuda, "/usr/lib/x86_64-linux-gnu/libcuda.so.1", cache(None));
-    (machine.facts.platform.container, machine.facts.windows, machine.facts.wsl) = (true, None, Some(Wsl::default()));
-    machine
-}
-
-pub fn cache(listed_in: Option<&str>) -> Source {
-    Source::Cache { listed_at: listed_in.map(|file| Place { file: file.into(), line: 1 }) }
-}
-
-pub fn library(folder: &str, name: &str, bytes: u64) -> LibraryFile {
-    LibraryFile { name: name.into(), folder: folder.into(), bytes }
-}
-
-fn node(path: &str) -> DeviceNode {
-    DeviceNode { path: path.into(), accessible: true }
-}
-
-fn not_found(id: StepId, name: &str) -> Step {
-    let message = format!("{name}: cannot open shared object file: No such file or directory");
-    Step::failed(id, None, Failure::new(Fault::NotFound, format!("dlopen(\"{name}\")"), message))
-}
+use crate::report::units::MIB;
+use crate::report::{Benchmark, Fact, Failure, Status, Step, StepId};
 
 impl Machine {
     pub fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
