@@ -109,8 +109,15 @@ impl<'a> Link<'a> {
             wait_seconds,
             silent_after_seconds: self.silent_after_seconds,
             outcome: self.outcome.clone(),
+            insists: false,
         };
-        let answer: Answer = serde_json::from_value(self.call("check-in", &check_in)?)?;
+        let answer = match self.call("check-in", &check_in) {
+            Err(error) if Refusal::is_among(&error, &[409]) => {
+                self.call("check-in", &CheckIn { insists: true, ..check_in })
+            }
+            answer => answer,
+        };
+        let answer: Answer = serde_json::from_value(answer?)?;
         let next = self.membership.next(answer.clone);
         self.doctor.store()?.keep_membership(&next)?;
         (self.membership, self.outcome) = (next, None);
@@ -118,6 +125,12 @@ impl<'a> Link<'a> {
             say("This machine is a copy of another host. The viewer lists it as a clone from now on");
         }
         Ok(answer.request)
+    }
+
+    /// Gives up this host's token, so that it is the same host if it joins again. Returns whether the viewer heard.
+    pub fn leave(self) -> Result<bool> {
+        let was_heard = self.is_identified && self.call("leave", &()).is_ok();
+        self.doctor.store()?.leave_viewer(&self.membership.viewer).map(|()| was_heard)
     }
 
     /// False if the request has expired meanwhile, as when this machine slept.

@@ -83,6 +83,12 @@ impl<'a> Agent<'a> {
         self.link.identify()
     }
 
+    /// Returns whether the viewer could be told. A clone must first become one, or it would revoke its original.
+    pub fn leave(mut self) -> Result<bool> {
+        let _ = self.link.identify();
+        self.link.leave()
+    }
+
     pub fn run(mut self) -> Result<()> {
         // A wrong token shows at once. A viewer that is away shows below, after the probe.
         self.link.identify().or_else(|error| if error.is::<Fatal>() { Err(error) } else { Ok(()) })?;

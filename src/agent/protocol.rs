@@ -37,6 +37,9 @@ pub struct CheckIn {
     pub wait_seconds: u32,
     pub silent_after_seconds: u32,
     pub outcome: Option<Outcome>,
+    /// Set when the viewer has answered 409 to this very check-in. It then makes the host a clone.
+    #[serde(default)]
+    pub insists: bool,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -13,7 +13,7 @@ use crate::report::{Candidate, Quote, Severity, Standing, Step};
 /// Under this weight a sign is only a hint.
 pub const HINT: u8 = 30;
 /// From this weight a sign fits so well that a stock limit of the machine confirms it.
-const STRONG: u8 = 70;
+pub const STRONG: u8 = 70;
 const MOST_CANDIDATES: usize = 12;
 
 pub static DICTIONARY: LazyLock<Dictionary> = LazyLock::new(|| {

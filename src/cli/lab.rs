@@ -44,7 +44,7 @@ pub struct AgentOptions {
     /// The viewer's former address: stay the same host at the new one
     #[arg(long, value_name = "URL", value_parser = agent::address)]
     moved_from: Option<String>,
-    /// Forget this viewer, and the runs that wait for it
+    /// Stop reporting to this viewer, and give up this host's token
     #[arg(long, conflicts_with_all = ["once", "systemd", "moved_from"])]
     leave: bool,
 }
@@ -76,16 +76,10 @@ pub enum Tokens {
 
 pub fn agent(doctor: &Doctor, options: AgentOptions, general: &General) -> Result<()> {
     ensure!(cfg!(unix) || options.systemd.is_none(), "Windows has no systemd; run the agent from Task Scheduler");
-    if options.leave {
-        let _lock = agent::lock(doctor, &options.viewer)?;
-        doctor.store()?.leave_viewer(&options.viewer)?;
-        return write_out(&format!(
-            "This host no longer reports to {}, which lists it until it is removed there.\n",
-            options.viewer
-        ));
-    }
-    let credentials =
-        Credentials { enrolment_token: options.enrolment_token()?, moved_from: options.moved_from.clone() };
+    let credentials = Credentials {
+        enrolment_token: options.enrolment_token()?.filter(|_| !options.leave),
+        moved_from: options.moved_from.clone(),
+    };
     let source = if options.own_environment { EnvironmentSource::Caller } else { EnvironmentSource::FreshShell };
     let usual = Request { python: general.python.clone(), ..Request::quick(source) };
     let schedule = Schedule { every: options.every, once: options.once };
@@ -97,6 +91,10 @@ pub fn agent(doctor: &Doctor, options: AgentOptions, general: &General) -> Resul
     let viewer = Viewer::new(&options.viewer, options.ca.as_deref())?;
     let agent = || Agent::new(doctor, viewer, credentials, usual, schedule);
 
+    if options.leave {
+        let there = if agent()?.leave()? { "lists it as revoked" } else { "could not be told; revoke the host there" };
+        return write_out(&format!("This host no longer reports to the viewer, which {there}.\n"));
+    }
     let Some(action) = options.systemd else { return agent()?.run() };
     if must_join {
         agent()?.join()?;

@@ -40,8 +40,7 @@ const PRUNING_PERIOD: Duration = Duration::from_secs(60 * 60);
 
 pub struct Doctor {
     /// A folder that cannot be used costs the history, and never the diagnosis.
-    folder: Result<DataDir>,
-    store: Option<Store>,
+    store: Result<Store>,
     stuck: StuckWorkers,
     call_limit: Duration,
     /// Without this, no run is ever deleted unasked.
@@ -59,11 +58,9 @@ struct Diagnosis {
 impl Doctor {
     pub fn new(data_dir: Option<&Path>, call_limit: Duration, retain_days: Option<u32>) -> Self {
         let folder = DataDir::open(data_dir);
-        let usable = folder.as_ref().ok().cloned();
         Self {
-            store: usable.clone().map(Store::new),
-            stuck: StuckWorkers::new(usable),
-            folder,
+            stuck: StuckWorkers::new(folder.as_ref().ok().cloned()),
+            store: folder.map(Store::new),
             call_limit,
             retain_days,
             pruned_at: Mutex::default(),
@@ -71,12 +68,11 @@ impl Doctor {
     }
 
     pub fn store(&self) -> Result<&Store> {
-        self.folder()?;
-        self.store.as_ref().ok_or_else(|| anyhow!("there is no data folder"))
+        self.store.as_ref().map_err(|error| anyhow!("{error:#}"))
     }
 
     pub fn folder(&self) -> Result<&DataDir> {
-        self.folder.as_ref().map_err(|error| anyhow!("{error:#}"))
+        Ok(&self.store()?.folder)
     }
 
     pub fn run(&self, request: &Request, watcher: &dyn Watcher) -> Result<Report> {

@@ -82,6 +82,9 @@ pub struct Telemetry {
 }
 
 impl Telemetry {
+    pub fn is_in_use(&self) -> bool {
+        self.compute_processes.value() > Some(0) || self.load_of_a_compute_job().is_some()
+    }
     /// The utilisation in percent, if it is more than a desktop causes.
     pub fn load_of_a_compute_job(&self) -> Option<u32> {
         self.utilization_percent.value().filter(|&percent| percent >= 50)

@@ -156,8 +156,7 @@ fn to_spare(telemetry: &[Telemetry], spares_busy_gpus: bool) -> Vec<Spared> {
             let free = units::bytes(gpu.free_memory_bytes.value().unwrap_or_default());
             return Some(format!("only {free} of GPU memory is free, and a context could take it from a running job"));
         }
-        let is_busy = gpu.compute_processes.value() > Some(0) || gpu.load_of_a_compute_job().is_some();
-        (spares_busy_gpus && is_busy)
+        (spares_busy_gpus && gpu.is_in_use())
             .then(|| "another program is using it, so a scheduled probe leaves it alone".to_owned())
     };
     telemetry.iter().filter_map(|gpu| Some(Spared { uuid: gpu.uuid.clone(), reason: reason(gpu)? })).collect()

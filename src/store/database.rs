@@ -13,6 +13,8 @@ use crate::data_dir::DataDir;
 pub const FILE: &str = "history.db";
 pub const DAMAGED: &str =
     "it is damaged, and has been left as it is. Move it away to start anew, or put a backup in its place";
+/// The first migration sets it.
+const APPLICATION_ID: u32 = u32::from_be_bytes(*b"cudr");
 const CHECKED_WHOLE_UP_TO: u64 = 4 << 20;
 
 /// A released migration never changes. Their count is the format's version.
@@ -30,13 +32,17 @@ pub fn open(folder: &DataDir, migrations: &[M]) -> Result<Connection> {
     connection.busy_timeout(Duration::from_secs(10))?;
     connection.set_prepared_statement_cache_capacity(64);
 
+    let owner: u32 = connection.pragma_query_value(None, "application_id", |row| row.get(0))?;
+    let is_empty = !connection.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
+    ensure!(
+        owner == APPLICATION_ID || is_empty,
+        "it is another program's database; move it away, or choose another --data-dir"
+    );
     let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     ensure!(
         version as usize <= migrations.len(),
         "it was written by a later cudoctor (format {version}); upgrade this one"
     );
-    let is_empty = !connection.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
-    ensure!(version > 0 || is_empty, "it is another program's database; move it away, or choose another --data-dir");
     // In a larger file this would slow every command, so there damage shows when it is met.
     if fs::metadata(folder.path(FILE))?.len() <= CHECKED_WHOLE_UP_TO {
         ensure!(connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? == "ok", DAMAGED);

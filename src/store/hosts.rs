@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use rusqlite::{Connection, Row, params};
 use serde::Serialize;
@@ -109,23 +109,31 @@ impl HostState {
     }
 }
 
+/// The id of the host that a person means by an id, a label or a name. What fits no host is returned as it is.
+pub(super) fn resolve(connection: &Connection, name: &str) -> Result<String> {
+    let name = name.trim();
+    let query = "SELECT id FROM hosts WHERE (label = ?1 COLLATE NOCASE OR name = ?1 COLLATE NOCASE) \
+                 AND NOT EXISTS (SELECT 1 FROM hosts WHERE id = ?1) LIMIT 2";
+    let mut ids: Vec<String> =
+        connection.prepare_cached(query)?.query_map([name], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    ensure!(
+        ids.len() < 2,
+        NotFound(format!("several hosts are called {name:?}; give the id of one, such as {}", ids[0]))
+    );
+    Ok(ids.pop().unwrap_or_else(|| name.to_owned()))
+}
+
 impl Store {
     pub fn hosts(&self) -> Result<Vec<HostState>> {
         self.states("", [])
     }
 
-    /// The host that a person means by an id, a label or a name.
     pub fn host(&self, name: &str) -> Result<HostState> {
-        let name = name.trim();
-        let mut found = self.states("WHERE hosts.id = ?", [name])?;
-        if found.is_empty() {
-            found = self.states("WHERE label = ?1 COLLATE NOCASE OR hosts.name = ?1 COLLATE NOCASE", [name])?;
-        }
-        match <[_; 1]>::try_from(found) {
-            Ok([host]) => Ok(host),
-            Err(none) if none.is_empty() => Err(NotFound(format!("there is no host {name:?}")).into()),
-            Err(_) => Err(NotFound(format!("several hosts are called {name:?}; give the id of one")).into()),
-        }
+        let id = self.with(|connection| resolve(connection, name))?;
+        Ok(self
+            .states("WHERE hosts.id = ?", [id])?
+            .pop()
+            .ok_or_else(|| NotFound(format!("there is no host {name:?}")))?)
     }
 
     /// The hosts that have runs, this machine first.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use rusqlite::types::Value;
-use rusqlite::{Connection, OptionalExtension, params_from_iter};
+use rusqlite::{Connection, params_from_iter};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -94,14 +94,7 @@ impl Filter {
         let text =
             |value: &Option<String>| value.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned);
         let word = |value| text(value).map(|word| Value::from(word.to_lowercase()));
-        // Of several hosts with one name, the one that was heard from last.
-        let named = "SELECT id FROM hosts WHERE ?1 IN (id, label, name) ORDER BY id = ?1 DESC, (SELECT max(seq) FROM runs WHERE host_id = hosts.id) DESC";
-        let host = match text(&self.host) {
-            Some(name) => {
-                Some(connection.prepare_cached(named)?.query_row([&name], |row| row.get(0)).optional()?.unwrap_or(name))
-            }
-            None => None,
-        };
+        let host = text(&self.host).map(|name| super::hosts::resolve(connection, &name)).transpose()?;
         let conditions = [
             ("host_id = ?", host.map(Value::from)),
             ("user = ?", text(&self.user).map(Value::from)),

@@ -2,7 +2,8 @@
 //!
 //! Each check-in has a turn, one higher than the last that was answered, and a random nonce. A host sends a check-in
 //! again until it is answered. So a turn that the viewer has seen with another nonce, or has left behind, comes from a
-//! second machine with the same token.
+//! second machine with the same token, or else is an old message that has arrived late. Only a machine says it again
+//! when it is told so.
 
 use anyhow::{Result, ensure};
 use rusqlite::{Connection, params};
@@ -21,32 +22,46 @@ pub struct Contact<'a> {
     pub turn: u32,
     pub nonce: &'a str,
     pub silent_after_seconds: u32,
+    /// It has been told that this check-in is superseded.
+    pub insists: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Standing {
+    Current,
+    Superseded,
+    /// Its token is this check-in's nonce from now on.
+    Clone,
 }
 
 impl Store {
-    /// The host keeps the id that it has for itself unless a member has that one. A repeat is harmless.
+    /// The host keeps the id that it has for itself, and so its history, unless that id is in use: by a host with a
+    /// token, or by the viewer when the agent is not its own. A repeat is harmless.
     pub fn join(&self, host: &Host, token: &str) -> Result<()> {
+        let is_viewers = host.id == self.folder.host_id()? && !self.memberships()?.iter().any(|own| own.token == token);
         self.change(|connection| {
             if is_known(connection, token)? {
                 return Ok(());
             }
-            let is_taken = connection.prepare_cached("SELECT 1 FROM members WHERE host_id = ?")?.exists([&host.id])?;
+            let is_taken =
+                is_viewers || connection.prepare("SELECT 1 FROM tokens WHERE host_id = ?")?.exists([&host.id])?;
             let id = if is_taken { Uuid::new_v4().to_string() } else { host.id.clone() };
             add(connection, &id, &host.name, token, None)
         })
     }
 
-    /// Returns true for a clone, whose token is this check-in's nonce from now on.
-    pub fn check_in(&self, host: &str, contact: &Contact) -> Result<bool> {
+    pub fn check_in(&self, host: &str, contact: &Contact) -> Result<Standing> {
         self.change(|connection| {
             if is_known(connection, contact.nonce)? {
-                return Ok(true);
+                return Ok(Standing::Clone);
             } else if note(connection, host, contact)? {
-                return Ok(false);
+                return Ok(Standing::Current);
+            } else if !contact.insists {
+                return Ok(Standing::Superseded);
             }
             let clone = Uuid::new_v4().to_string();
             add(connection, &clone, contact.name, contact.nonce, Some(host))?;
-            note(connection, &clone, contact)
+            note(connection, &clone, contact).map(|_| Standing::Clone)
         })
     }
 
@@ -69,7 +84,8 @@ fn add(connection: &Connection, id: &str, name: &str, token: &str, clone_of: Opt
     let count: u32 = connection.query_one("SELECT count(*) FROM members", [], |row| row.get(0))?;
     ensure!(count < MOST_MEMBERS, TooMany(format!("a viewer takes {MOST_MEMBERS} hosts; remove one first")));
     connection.execute("INSERT OR IGNORE INTO hosts (id, name) VALUES (?, ?)", [id, name])?;
-    connection.execute("INSERT INTO members (host_id, clone_of) VALUES (?, ?)", params![id, clone_of])?;
+    let member = "INSERT INTO members (host_id, clone_of) VALUES (?, ?) ON CONFLICT DO UPDATE SET turn = 0";
+    connection.execute(member, params![id, clone_of])?;
     let insert = "INSERT INTO tokens (id, sha256, role, host_id) VALUES (?, ?, 'host', ?)";
     Ok(connection.execute(insert, params![new_id(), hash(token), id]).map(drop)?)
 }
@@ -95,8 +111,16 @@ mod tests {
 
     fn check_in(store: &Store, token: &str, turn: u32, nonce: &str) -> bool {
         let host = store.holder(token).unwrap().unwrap().host.unwrap();
-        let contact = Contact { name: nonce, agent_version: "1", turn, nonce, silent_after_seconds: 60 };
-        store.check_in(&host, &contact).unwrap()
+        let contact =
+            Contact { name: nonce, agent_version: "1", turn, nonce, silent_after_seconds: 60, insists: false };
+        let count = store.hosts().unwrap().len();
+        match store.check_in(&host, &contact).unwrap() {
+            Standing::Superseded => {
+                assert_eq!(store.hosts().unwrap().len(), count, "a late message alone makes no clone");
+                store.check_in(&host, &Contact { insists: true, ..contact }).unwrap() == Standing::Clone
+            }
+            standing => standing == Standing::Clone,
+        }
     }
 
     #[test]
@@ -123,5 +147,9 @@ mod tests {
         }
         assert_ne!(store.holder("one").unwrap().unwrap().host, store.holder("two").unwrap().unwrap().host);
         assert!(store.host("BOX").err().unwrap().to_string().starts_with("several hosts"));
+
+        let viewers = Host { id: store.folder.host_id().unwrap(), name: "from the viewer's image".into() };
+        store.join(&viewers, "three").unwrap();
+        assert_ne!(store.holder("three").unwrap().unwrap().host, Some(viewers.id));
     }
 }

@@ -23,7 +23,7 @@ use rusqlite::{Connection, ErrorCode, ToSql, TransactionBehavior};
 pub use figures::Measured;
 pub use hosts::{HostChoice, HostState};
 pub use listing::{Filter, Page, RunSummary};
-pub use members::Contact;
+pub use members::{Contact, Standing};
 pub use outbox::Membership;
 pub use reports::{Source, StoredRun};
 pub use requests::{HostRequest, Outcome};
@@ -34,7 +34,7 @@ pub use upkeep::Keep;
 use crate::data_dir::DataDir;
 
 pub struct Store {
-    folder: DataDir,
+    pub folder: DataDir,
     /// Opened at first use, and again at the next if that failed.
     connection: Mutex<Option<Connection>>,
 }

@@ -1,11 +1,11 @@
 //! What this host keeps for each viewer that it reports to: its credentials, and the runs that are still to send.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use rusqlite::{OptionalExtension, Row, params};
 
 use super::reports::load;
 use super::tokens::hash;
-use super::{NotFound, Store, StoredRun, new_secret};
+use super::{Store, StoredRun, new_secret};
 
 /// It is on disk before any of it is sent, so that a crash leads to a repeat and never to a second host.
 #[derive(Clone)]
@@ -75,8 +75,6 @@ impl Store {
     }
 
     pub fn leave_viewer(&self, viewer: &str) -> Result<()> {
-        let is_known = self.memberships()?.iter().any(|it| it.viewer == viewer);
-        ensure!(is_known, NotFound(format!("this host has not joined {viewer}")));
         self.execute("DELETE FROM viewers WHERE url = ?", params![viewer])
     }
 

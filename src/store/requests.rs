@@ -117,7 +117,7 @@ impl Store {
                        error = substr(?4, 1, 1000) WHERE host_id = ?1 AND id = ?2";
             self.execute(end, params![host, request, run, error])?;
         }
-        let abandon = "UPDATE requests SET state = 'failed', error = 'the agent was stopped before it had answered' \
+        let abandon = "UPDATE requests SET state = 'failed', error = 'the agent was stopped or cut off' \
                        WHERE host_id = ? AND state = 'running'";
         self.execute(abandon, params![host])
     }

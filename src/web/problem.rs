@@ -100,6 +100,10 @@ pub async fn present(request: Request, next: Next) -> Response {
     }
     let (mut parts, body) = response.into_parts();
     let text = to_bytes(body, 64 << 10).await.unwrap_or_default();
+    // A body that stalled or broke off is worth sending again, unlike one that was wrong.
+    if parts.status == StatusCode::BAD_REQUEST && text.starts_with(b"Failed to buffer") {
+        parts.status = StatusCode::REQUEST_TIMEOUT;
+    }
     let problem = Problem::new(
         parts.status,
         match parts.status {

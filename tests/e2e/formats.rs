@@ -69,10 +69,10 @@ fn an_export_of_format_1_is_imported_whole_however_windows_has_saved_it() {
 fn a_history_that_is_newer_damaged_or_foreign_is_named_and_left_untouched() {
     let sound = fs::read(fixture("history.db")).unwrap();
     let patched = |at: usize, bytes: &[u8]| [&sound[..at], bytes, &sound[at + bytes.len()..]].concat();
-    // Bytes 60 to 63 are SQLite's user_version.
+    // SQLite has its user_version at byte 60, and its application_id at 68.
     for (bytes, reason) in [
         (patched(60, &[0, 0, 1, 0]), "written by a later cudoctor"),
-        (patched(60, &[0; 4]), "another program's database"),
+        (patched(68, b"else"), "another program's database"),
         (patched(4096, &[0xAA; 4096]), "it is damaged"),
         (sound[..sound.len() / 2].to_vec(), "it is damaged"),
         (b"someone's text ".repeat(20), "it is damaged"),

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use crate::support::{Ran, Service, User, binary, certificates, token};
+use crate::support::{Ran, Service, User, binary, certificates, skip, token};
 
 /// These build or install, which `packaging/check.sh` and CI cover.
 const NOT_RUN_HERE: [&str; 8] = ["cargo ", "pip ", "npm ", "docker ", "sudo ", "tar ", "packaging/", "INSTA_UPDATE="];
+
+const NOT_FOUND: i32 = 127;
 
 fn pages() -> Vec<(PathBuf, String)> {
     let files = glob::glob("docs/*.md").unwrap().flatten().chain(["README.md".into()]);
@@ -47,6 +49,10 @@ fn every_command_that_needs_no_gpu_works() {
                 .replace("https://viewer.example:7373", &format!("{} --once", service.url))
                 .replace("cudoctor_…", &token(&user, "enrol"));
             let ran = Ran::from(user.shell_or_program(Path::new("bash")).args(["-c", &line]).output().unwrap());
+            if ran.status == Some(NOT_FOUND) && !line.starts_with("cudoctor") {
+                skip(ran.stderr.trim());
+                continue;
+            }
             assert_eq!(ran.status, Some(0), "{}: {line}: {ran:?}", file.display());
         }
     }

@@ -65,7 +65,7 @@ fn a_saved_variable_is_traced_and_its_fix_is_proved_and_in_powershell() {
     let Some(windows) = Windows::with_driver("") else { return };
     let driver = format!("Z:{}", windows.user.path("bin").display());
     for (name, kind, value) in
-        [("Cuda_Visible_Devices", "REG_SZ", "-1"), ("FAKE", "REG_SZ", &driver), ("Path", "REG_EXPAND_SZ", "%fake%")]
+        [("Cuda_Visible_Devices", "REG_SZ", "'0'"), ("FAKE", "REG_SZ", &driver), ("Path", "REG_EXPAND_SZ", "%fake%")]
     {
         windows.reg(&["add", r"HKCU\Environment", "/v", name, "/t", kind, "/d", value]);
     }

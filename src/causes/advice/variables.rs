@@ -106,7 +106,8 @@ impl<'a> Setting<'a> {
             }
             // A value that a command works out cannot be compared.
             (None, Some(value)) => {
-                line.value.trim_matches(':') == value.replace(['"', '\'', '\r'], "").trim_matches(':')
+                line.value == value
+                    || line.value.trim_matches(':') == value.replace(['"', '\'', '\r'], "").trim_matches(':')
                     || line.text.contains("$(")
             }
             (None, None) => false,

@@ -43,13 +43,20 @@ pub static CAUSE: Cause = Cause {
 
 /// Under Windows, a launch failure is as likely to be the display driver's time limit.
 fn weigh(machine: &Machine, log: &Log) -> Option<Answer> {
-    super::when_cuda_works(machine, log).filter(|_| log.find(CAUSE.signs[0].clue).is_some())
+    super::when_cuda_works(machine, log).filter(|_| super::is_plain(&CAUSE, log))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::causes::testing::*;
+
+    #[test]
+    fn a_working_machine_confirms_it_unless_the_error_is_vague() {
+        for (code, expected) in [(700, Standing::Confirmed), (719, Standing::Possible)] {
+            assert_eq!(standing(&CAUSE, &wsl(), &format!("cudaDeviceSynchronize returned {code}")), expected);
+        }
+    }
 
     #[test]
     fn its_message_leads_to_it() {

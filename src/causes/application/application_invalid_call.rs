@@ -23,7 +23,7 @@ pub static CAUSE: Cause = Cause {
 };
 
 fn weigh(machine: &Machine, log: &Log) -> Option<Answer> {
-    super::when_cuda_works(machine, log).filter(|_| log.find(CAUSE.signs[0].clue).is_some())
+    super::when_cuda_works(machine, log).filter(|_| super::is_plain(&CAUSE, log))
 }
 
 #[cfg(test)]

@@ -11,11 +11,10 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Reinstalling anything does not help."],
     signs: &[
         sign(95, Says(&["Cannot re-initialize CUDA in forked subprocess", "CUDA initialized before forking"])),
-        sign(76, Cuda(3)).with(Says(&["multiprocessing", "DataLoader worker", "fork", "celery", "gunicorn"])),
-        sign(56, Cuda(3)),
+        sign(76, Cuda(3)).on(UNIX).with(Says(&["multiprocessing", "DataLoader worker", "fork", "celery", "gunicorn"])),
+        sign(56, Cuda(3)).on(UNIX),
     ],
     weigh: Some(super::when_cuda_works),
-    knows_windows: true,
     ..Cause::BLANK
 };
 

@@ -25,3 +25,8 @@ fn when_cuda_works(machine: &Machine, _: &Log) -> Option<Answer> {
         .works()
         .then(|| Answer::confirmed("CUDA works on this machine, so the fault is in the program and not in the set-up"))
 }
+
+/// Whether the log has one of the cause's strong signs, and not just one that it shares with other causes.
+fn is_plain(cause: &super::Cause, log: &Log) -> bool {
+    cause.signs.iter().any(|sign| sign.weight >= super::explain::STRONG && log.find(sign.clue).is_some())
+}

@@ -32,8 +32,8 @@ pub static CAUSE: Cause = Cause {
 };
 
 fn weigh(machine: &Machine, log: &Log) -> Option<Answer> {
-    let is_plain = !machine.has_windows_driver() || log.find(CAUSE.signs[0].clue).is_some();
-    super::when_cuda_works(machine, log).filter(|_| is_plain)
+    let is_clear = !machine.has_windows_driver() || super::is_plain(&CAUSE, log);
+    super::when_cuda_works(machine, log).filter(|_| is_clear)
 }
 
 #[cfg(test)]

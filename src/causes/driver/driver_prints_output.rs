@@ -6,7 +6,7 @@ pub static CAUSE: Cause = Cause {
     explanation: "A working driver is silent. Its text lands in the output of every CUDA program, where it can \
         spoil JSON and other data. A debugging variable or a preloaded library is the usual source.",
     not_this: "The text alone does not mean that CUDA fails.",
-    fix: "Look for a debugging variable or an LD_PRELOAD entry that explains the text.",
+    fix: "Look for a debugging variable or a preloaded library that explains the text.",
     check: Some(check),
     knows_windows: true,
     ..Cause::BLANK

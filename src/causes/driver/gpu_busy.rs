@@ -1,5 +1,6 @@
 use crate::causes::signs::*;
 use crate::causes::{Cause, Claim, Machine};
+use crate::gpu::Telemetry;
 use crate::report::{Status, Step, StepId, codes, units};
 
 pub static CAUSE: Cause = Cause {
@@ -59,7 +60,7 @@ fn is_for_want_of_room(machine: &Machine, step: &Step) -> bool {
         Some(codes::DEVICE_UNAVAILABLE) => match mode.map(String::as_str) {
             Some("exclusive process") => true,
             Some("prohibited") => false,
-            _ => now.and_then(|now| now.compute_processes.value()) != Some(0),
+            _ => now.is_none_or(Telemetry::is_in_use),
         },
         _ => false,
     }
@@ -92,5 +93,7 @@ mod tests {
     fn a_refusal_by_an_empty_gpu_is_a_real_failure() {
         assert_silent(&CAUSE, &refused(linux(), 2));
         assert_silent(&CAUSE, &refused(linux(), 46));
+        let unlisted = native_windows().with(|it| it.readings.gpus[0].compute_processes = Fact::unreadable(""));
+        assert_silent(&CAUSE, &refused(unlisted, 46));
     }
 }

@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     explanation: "The failure is real, but it fits nothing that cudoctor can confirm. It reports the call and the \
         code as they are rather than guess.",
     not_this: "This is never a guess at the cause.",
-    fix: "Restart WSL or the machine, and probe again. If it stays, search for the call and the code, and \
+    fix: "Restart the machine, and probe again. If it stays, search for the call and the code, and \
         attach this report when you ask for help.",
     avoid: &["Do not reinstall things at random: each attempt adds a second fault to the first."],
     check: None,

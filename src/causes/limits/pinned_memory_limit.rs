@@ -4,14 +4,14 @@ use crate::report::{StepId, codes};
 
 pub static CAUSE: Cause = Cause {
     id: "pinned-memory-limit",
-    title: "Windows limits how much memory WSL may pin",
+    title: "Windows limits how much memory CUDA may pin",
     explanation: "Pinned host memory is capped under Windows, on some machines at under a gigabyte. Past the cap \
         programs report \"out of memory\" while both the GPU and the RAM have room.",
     not_this: "A GPU whose own memory is full gives the same message.",
     fix: "Pin less: pin_memory=False in a PyTorch DataLoader, or GGML_CUDA_NO_PINNED=1 for llama.cpp.",
     avoid: &["An unlimited memlock or a privileged container has no effect: the cap is on the Windows side."],
     signs: &[
-        sign(86, Cuda(2)).on(WSL).with(Says(&[
+        sign(86, Cuda(2)).on(WSL | WINDOWS).with(Says(&[
             "pin_memory",
             "pin memory thread",
             "pinned memory",
@@ -29,7 +29,7 @@ pub static CAUSE: Cause = Cause {
                 "of pinned memory: out of memory",
             ]),
         )
-        .on(WSL),
+        .on(WSL | WINDOWS),
         sign(50, Cuda(2)).on(WSL),
     ],
     check: Some(check),

@@ -3,14 +3,19 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::windows::io::{AsHandle, OwnedHandle};
+use std::os::windows::io::AsHandle;
 use std::process::{Command, ExitCode, ExitStatus};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
+use std::time::Duration;
 
 use super::Watched;
 use crate::logs::{Dictionary, Scanner};
+
+/// After the program's end, a pipe that is silent for this long is only held by something that it left running.
+const QUIET: Duration = Duration::from_millis(200);
 
 pub fn run(words: &[OsString], dictionary: &Dictionary) -> io::Result<Watched> {
     // The console tells the program of Ctrl-C too, and cudoctor waits for what it makes of that.
@@ -20,25 +25,36 @@ pub fn run(words: &[OsString], dictionary: &Dictionary) -> io::Result<Watched> {
     let (out, error) = (io::stdout().as_handle().try_clone_to_owned()?, io::stderr().as_handle().try_clone_to_owned()?);
     let mut program = Command::new(&words[0]).args(&words[1..]).stdout(for_out).stderr(for_error).spawn()?;
 
-    let scanner = Mutex::new(Scanner::new(dictionary));
-    let status = thread::scope(|scope| {
-        scope.spawn(|| relay(from_out, out, &scanner));
-        scope.spawn(|| relay(from_error, error, &scanner));
-        program.wait()
-    })?;
-    let log = scanner.into_inner().unwrap_or_else(PoisonError::into_inner).finish();
-    Ok(Watched { status, log, used_cuda: false, was_interrupted: interrupted.load(Ordering::Relaxed) })
-}
-
-/// Through a file, since Rust's own standard output refuses bytes that are not UTF-8 in a console.
-fn relay(mut from_program: impl Read, to_user: OwnedHandle, scanner: &Mutex<Scanner>) {
-    let (mut to_user, mut buffer) = (File::from(to_user), vec![0; 64 << 10]);
-    while let Ok(count @ 1..) = from_program.read(&mut buffer) {
-        if to_user.write_all(&buffer[..count]).is_err() {
-            return;
-        }
-        scanner.lock().unwrap_or_else(PoisonError::into_inner).feed(&buffer[..count]);
+    let (sender, chunks) = mpsc::sync_channel(4);
+    for (index, mut pipe) in [from_out, from_error].into_iter().enumerate() {
+        let sender = sender.clone();
+        thread::spawn(move || {
+            let mut buffer = vec![0; 64 << 10];
+            while let Ok(count @ 1..) = pipe.read(&mut buffer)
+                && sender.send((index, buffer[..count].to_vec())).is_ok()
+            {}
+        });
     }
+    drop(sender);
+    // As files, since Rust's own standard output refuses bytes that are not UTF-8 in a console.
+    let (mut to_user, mut scanner) = ([out, error].map(File::from), Scanner::new(dictionary));
+    loop {
+        let had_ended = program.try_wait()?.is_some();
+        match chunks.recv_timeout(QUIET) {
+            Ok((index, chunk)) if to_user[index].write_all(&chunk).is_ok() => scanner.feed(&chunk),
+            Err(RecvTimeoutError::Timeout) if !had_ended => {}
+            _ => break,
+        }
+    }
+    // When the user's end has closed, so does the program's, as in a pipeline.
+    drop(chunks);
+    let status = program.wait()?;
+    Ok(Watched {
+        status,
+        log: scanner.finish(),
+        used_cuda: false,
+        was_interrupted: interrupted.load(Ordering::Relaxed),
+    })
 }
 
 /// An exit code has 32 bits here, which `ExitCode` cannot hold.

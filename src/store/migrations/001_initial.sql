@@ -1,3 +1,6 @@
+-- "cudr" marks the file as ours.
+PRAGMA application_id = 0x63756472;
+
 -- The pieces of a report that seldom change, each stored once.
 CREATE TABLE parts (
     id INTEGER PRIMARY KEY,

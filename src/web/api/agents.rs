@@ -15,7 +15,7 @@ use super::Reply;
 use crate::agent::protocol::{Answer, CheckIn, Joining, LONGEST_WAIT_SECONDS, Offer, PROTOCOL};
 use crate::doctor::{LONGEST_NAME, check_id};
 use crate::report::Report;
-use crate::store::Contact;
+use crate::store::{Contact, Standing};
 use crate::web::access::Caller;
 use crate::web::{Problem, Service, options};
 
@@ -48,16 +48,21 @@ pub async fn check_in(
     let patience = Duration::from_secs(check_in.wait_seconds.min(LONGEST_WAIT_SECONDS).into());
     let (mut bell, host) = (service.bells.listen(&caller.host), caller.host.clone());
     let noted = service.ask(move |doctor| {
-        let CheckIn { name, agent_version, turn, nonce, silent_after_seconds, outcome, .. } = &check_in;
-        let contact = Contact { name, agent_version, turn: *turn, nonce, silent_after_seconds: *silent_after_seconds };
+        let CheckIn {
+            ref name, ref agent_version, turn, ref nonce, silent_after_seconds, ref outcome, insists, ..
+        } = check_in;
         let store = doctor.store()?;
-        if store.check_in(&host, &contact)? {
-            return Ok((true, None));
+        match store.check_in(&host, &Contact { name, agent_version, turn, nonce, silent_after_seconds, insists })? {
+            Standing::Current => store.end_requests(&host, outcome.as_ref())?,
+            other => return Ok((other, None)),
         }
-        store.end_requests(&host, outcome.as_ref())?;
-        Ok((false, store.next_request(&host)?))
+        Ok((Standing::Current, store.next_request(&host)?))
     });
-    let (clone, mut request) = noted.await?;
+    let (standing, mut request) = noted.await?;
+    if standing == Standing::Superseded {
+        return Err(Problem::new(StatusCode::CONFLICT, "a later check-in has come with this token"));
+    }
+    let clone = standing == Standing::Clone;
     if !clone && request.is_none() && tokio::time::timeout(patience, bell.changed()).await.is_ok() {
         request = service.ask(move |doctor| doctor.store()?.next_request(&caller.host)).await?;
     }
@@ -79,6 +84,12 @@ pub async fn start(State(service): State<Service>, Extension(caller): Extension<
 pub async fn upload(State(service): State<Service>, Extension(caller): Extension<Caller>, body: Bytes) -> Reply<Value> {
     let (run, _) = service.ask(move |doctor| doctor.import(&body, Some(&caller.host))).await?;
     Ok(Json(json!({"id": run.id})))
+}
+
+/// For agents: revokes the host's own token.
+#[utoipa::path(post, path = "/api/agent/leave", responses((status = 200, description = "It has left", body = Object)))]
+pub async fn leave(State(service): State<Service>, Extension(caller): Extension<Caller>) -> Reply<Value> {
+    service.dismiss(caller.host, false).await.map(|_| Json(json!({"left": true})))
 }
 
 /// The protocol is looked at first, since another one's fields may differ.

@@ -70,6 +70,7 @@ fn api() -> OpenApiRouter<Service> {
         .routes(routes!(agents::join))
         .routes(routes!(agents::check_in))
         .routes(routes!(agents::start))
+        .routes(routes!(agents::leave))
         .merge(large(routes!(agents::upload), LARGEST_REPORT))
         .routes(routes!(metrics::metrics))
         .routes(routes!(causes))

@@ -1,7 +1,7 @@
 //! Tokens, sign-in, TLS and limits.
 
 use std::fs;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::net::TcpStream;
 
 use regex::Regex;
@@ -26,11 +26,13 @@ fn every_route_refuses_no_token_and_each_wrong_kind() {
     let listed = viewer.user.run(&["token", "list"]).stdout;
     assert_eq!(viewer.user.run(&["token", "revoke", &listed.lines().last().unwrap()[..12]]).status, Some(0));
     let host = Scripted::join(&viewer, "box").token;
-    let paths = every_path(&viewer);
+    let mut paths = every_path(&viewer);
+    // This one ends the host's token.
+    paths.sort_by_key(|path| path == "/api/agent/leave");
     assert!(paths.len() > 45 && paths.contains(&"/import".to_owned()) && paths.contains(&"/metrics".to_owned()));
 
     for path in paths.iter().filter(|path| !["/healthz", "/sign-in", "/static/name"].contains(&path.as_str())) {
-        for method in ["GET", "POST", "PUT", "PATCH", "DELETE"] {
+        for method in ["GET", "PUT", "PATCH", "DELETE", "POST"] {
             let only_looks = method == "GET" && !["/api/probe", "/machine"].contains(&path.as_str());
             let right = match path.strip_prefix("/api/agent/") {
                 Some("join") => vec![&enrol],
@@ -140,7 +142,6 @@ fn clients_that_never_finish_their_request_are_dropped_while_others_are_served()
         connection
     });
     assert_eq!(viewer.service.get("/healthz").status, 200);
-    for mut connection in connections {
-        connection.read_to_end(&mut Vec::new()).expect("the service closes the connection");
-    }
+    let answers = connections.map(|connection| std::io::read_to_string(connection).expect("the service closes it"));
+    assert_has(&answers[1], "408 Request Timeout");
 }
