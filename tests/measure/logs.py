@@ -28,9 +28,8 @@ def main() -> None:
                 said = run.stdout.read() if run.stdout else b""
                 usage = os.wait4(run.pid, 0)[2]
             found = b"gpu-too-new-for-build" in said
-            print(
-                f"{name}: {time.perf_counter() - start:.2f} s, {usage.ru_maxrss / 1000:.0f} MB, last line found: {found}"
-            )
+            seconds = time.perf_counter() - start
+            print(f"{name}: {seconds:.2f} s, {usage.ru_maxrss / 1000:.0f} MB, last line found: {found}")
 
 
 if __name__ == "__main__":
