@@ -108,7 +108,7 @@ impl Machine {
     }
 
     pub fn wsl_lends_libcuda(&self) -> bool {
-        self.wsl().is_some_and(|wsl| wsl.lends(Library::Cuda.name()))
+        self.wsl().is_some_and(|wsl| wsl.lends(Library::Cuda.name()) && !wsl.libcuda_is_empty)
     }
 
     /// Windows has NVIDIA's driver library, whether or not that works.

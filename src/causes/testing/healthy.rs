@@ -99,6 +99,7 @@ pub fn wsl() -> Machine {
     facts.wsl = Some(Wsl {
         libraries: Fact::present(files.map(String::from).into()),
         libcuda_is_plain_file: true,
+        libcuda_is_empty: false,
         ..Wsl::default()
     });
     let gpu = WindowsGpu {

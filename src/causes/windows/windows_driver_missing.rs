@@ -37,6 +37,7 @@ fn check(machine: &Machine) -> Option<Claim> {
     machine.start_failure().filter(|_| !machine.has_windows_library())?;
     let lack = match machine.on_windows() {
         true => "Windows finds no nvcuda.dll".to_owned(),
+        false if machine.wsl()?.libcuda_is_empty => format!("{}/libcuda.so.1 is an empty file", wsl::LIB),
         false => {
             let lent = machine.wsl()?.libraries.get().filter(|files| !files.is_empty())?;
             format!("{} has no libcuda, only {}", wsl::LIB, lent.join(", "))

@@ -242,6 +242,12 @@ mod tests {
     }
 
     #[test]
+    fn lines_that_end_in_cr_alone_are_named_as_the_fault() {
+        let config = parse(File::Machine, "", b"[wsl2]\rmemory=8GB\r");
+        assert!(config.settings.is_empty() && config.ignored[0].reason.ends_with("not in CR alone"));
+    }
+
+    #[test]
     fn escapes_and_continued_lines_are_read_as_wsl_reads_them() {
         let config = parse(File::Machine, "", b"[wsl2]\nkernel=C:\\\\k\\\nernel\nswap=1T\n");
         assert_eq!(settings(&config), ["2: wsl2.kernel=C:\\kernel", "4: wsl2.swap=1T"]);

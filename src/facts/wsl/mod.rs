@@ -29,6 +29,8 @@ pub struct Wsl {
     pub libraries: Fact<Vec<String>>,
     /// Windows has hard links where Linux has symbolic ones, and ldconfig remarks on it.
     pub libcuda_is_plain_file: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub libcuda_is_empty: bool,
     /// NVIDIA's folders in Windows' driver store, the newest last.
     pub driver_store: Vec<StoreFolder>,
     /// Looked up only when `/dev/dxg` is missing.
@@ -66,11 +68,13 @@ pub(super) fn collect(context: &Context) -> Option<(Wsl, Session)> {
     if !context.platform.is_wsl() {
         return None;
     }
+    let libcuda = Path::new(LIB).join("libcuda.so.1");
     let wsl = Wsl {
         wsl_conf: config::wsl_conf(),
         libraries: files::names(LIB)
             .map(|names| names.into_iter().filter(|name| Path::new(LIB).join(name).exists()).collect()),
-        libcuda_is_plain_file: Path::new(LIB).join("libcuda.so.1").symlink_metadata().is_ok_and(|file| file.is_file()),
+        libcuda_is_plain_file: libcuda.symlink_metadata().is_ok_and(|file| file.is_file()),
+        libcuda_is_empty: libcuda.metadata().is_ok_and(|file| file.len() == 0),
         driver_store: driver_store(),
         kernel_has_dxgkrnl: (!context.platform.has_dxg()).then(kernel_has_dxgkrnl),
     };

@@ -38,6 +38,7 @@ pub fn parse(line: &str) -> Result<Line<'_>, &'static str> {
                 .trim_start_matches([' ', '\t'])
             {
                 rest if rest.is_empty() || rest.starts_with('#') => Ok(Line::Section(name)),
+                rest if rest.starts_with('\r') => Err("a line must end in LF or CRLF, not in CR alone"),
                 _ => Err("only a # comment may follow a section's name"),
             }
         }

@@ -25,6 +25,8 @@ machines! {
     a_kernel_without_dxgkrnl: "wsl2; kernel 6.12.1-mine; wslconfig '[wsl2]' 'kernel=C:\\\\bzImage'; rm /dev/dxg" => "broken", "custom-kernel-without-gpu", "device";
     no_windows_driver: "wsl2; without_windows_driver" => "broken", "windows-driver-missing", "windows-driver";
     no_windows_driver_and_a_linux_one: "wsl2; without_windows_driver; linux_driver_package" => "broken", "windows-driver-missing", "windows-driver";
+    an_empty_libcuda: "wsl2; : > $LIB/libcuda.so.1; ldconfig" => "broken", "windows-driver-missing", "windows-driver";
+    an_empty_libcuda_that_the_cache_lists: "wsl2; : > $LIB/libcuda.so.1" => "broken", "windows-driver-missing", "windows-driver";
     an_amd_pc: "wsl2; without_windows_driver; windows_says adapters 'AMD Radeon|0|PCI\\VEN_1002'; windows_says PCI VEN_1002" => "broken", "no-nvidia-gpu", "windows-driver";
     a_driver_replaced_under_wsl: "wsl2; touch $STORE; driver_does 'cuInit 100'" => "broken", "windows-driver-replaced", "windows-driver";
     a_laptop_in_eco_mode: "wsl2; mkdir -p /sys/class/power_supply/BAT1; windows_says smi 'No devices were found'; windows_says adapters 'Intel UHD|0|PCI\\VEN_8086'; driver_does 'cuInit 100'" => "broken", "gpu-switched-off", "windows-driver";
