@@ -8,8 +8,8 @@ mod viewer;
 use std::fs::TryLockError;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fmt, thread};
 
 use anyhow::{Context, Result, bail};
 use sha2::{Digest, Sha256};
@@ -37,16 +37,9 @@ pub struct Schedule {
 }
 
 /// Trying again would not help.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 struct Fatal(String);
-
-impl fmt::Display for Fatal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Fatal {}
 
 pub struct Agent<'a> {
     doctor: &'a Doctor,

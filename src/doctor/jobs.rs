@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{fmt, thread};
+use std::thread;
 
 use anyhow::{Result, anyhow};
 use tokio::sync::watch;
@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use super::{Doctor, Request};
 use crate::gpu::Watcher;
 use crate::report::Report;
+use crate::store::TooMany;
 
 const MOST_UNFINISHED: usize = 8;
 const MOST_REMEMBERED: usize = 32;
@@ -37,17 +38,6 @@ pub enum JobState {
     Cancelled,
 }
 
-#[derive(Debug)]
-pub struct TooManyJobs;
-
-impl fmt::Display for TooManyJobs {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{MOST_UNFINISHED} jobs are waiting for the GPU already; try again when they have ended")
-    }
-}
-
-impl std::error::Error for TooManyJobs {}
-
 impl Jobs {
     pub fn new(doctor: Doctor) -> Self {
         Self { doctor: Arc::new(doctor), recent: Mutex::default() }
@@ -60,7 +50,9 @@ impl Jobs {
         if let Some(&same) = unfinished.iter().find(|job| job.request == request && !job.is_cancelled()) {
             return Ok(Arc::clone(same));
         } else if unfinished.len() >= MOST_UNFINISHED {
-            return Err(TooManyJobs.into());
+            let reason =
+                format!("{MOST_UNFINISHED} jobs are waiting for the GPU already; try again when they have ended");
+            return Err(TooMany(reason).into());
         }
         let job = Arc::new(Job {
             id: uuid::Uuid::new_v4().to_string(),

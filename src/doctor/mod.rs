@@ -22,7 +22,7 @@ use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 
 pub use explain::Origin;
-pub use jobs::{Job, JobState, Jobs, TooManyJobs};
+pub use jobs::{Job, JobState, Jobs};
 pub use lab::most_alike;
 pub use records::{Comparison, LARGEST_REPORT, LONGEST_NAME, check_id};
 pub use request::{BadRequest, BenchChoices, Request, Work};

@@ -1,6 +1,5 @@
 //! What a caller may ask for, checked in one place for the command line and the API.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use crate::gpu::bench::{MEASURES, Measure, Plan};
@@ -39,16 +38,9 @@ pub struct BenchChoices {
 }
 
 /// The caller's mistake, as opposed to cudoctor's.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct BadRequest(pub String);
-
-impl fmt::Display for BadRequest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for BadRequest {}
 
 impl Request {
     pub fn quick(environment: EnvironmentSource) -> Self {

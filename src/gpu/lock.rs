@@ -18,16 +18,9 @@ pub struct GpuLock {
     _file: File,
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("the GPU is still in use by {0}; try again when that has ended")]
 pub struct StillHeld(String);
-
-impl std::fmt::Display for StillHeld {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "the GPU is still in use by {}; try again when that has ended", self.0)
-    }
-}
-
-impl std::error::Error for StillHeld {}
 
 impl GpuLock {
     /// `Ok(Err(_))` is a lock that cannot be used at all, which is no reason to refuse a diagnosis.

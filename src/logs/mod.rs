@@ -4,8 +4,6 @@ mod clue;
 mod codes;
 mod scanner;
 
-use std::fmt;
-
 pub use clue::Clue;
 pub use scanner::{Dictionary, Scanner};
 
@@ -54,22 +52,13 @@ impl Log {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Refusal {
+    #[error("the log is over the limit of {} MiB; give its end, as `tail -c 50M` does", LARGEST_LOG >> 20)]
     TooLarge,
+    #[error("this is a binary file, or UTF-16 without a byte-order mark, and not a log; unpack it or save it as UTF-8")]
     Binary,
 }
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::TooLarge => write!(f, "the log is over the limit of {} MiB; give its end, as `tail -c 50M` does", LARGEST_LOG >> 20),
-            Self::Binary => f.write_str("this is a binary file, or UTF-16 without a byte-order mark, and not a log; unpack it or save it as UTF-8"),
-        }
-    }
-}
-
-impl std::error::Error for Refusal {}
 
 pub fn scan(dictionary: &Dictionary, bytes: &[u8]) -> Result<Log, Refusal> {
     if bytes.len() > LARGEST_LOG {

@@ -13,7 +13,6 @@ mod timeline;
 mod tokens;
 mod upkeep;
 
-use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, anyhow};
@@ -39,28 +38,14 @@ pub struct Store {
     connection: Mutex<Option<Connection>>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct NotFound(pub String);
 
-impl fmt::Display for NotFound {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for NotFound {}
-
 /// A stated limit has been reached.
-#[derive(Debug)]
-pub struct TooMany(String);
-
-impl fmt::Display for TooMany {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for TooMany {}
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TooMany(pub String);
 
 impl Store {
     pub fn new(folder: DataDir) -> Self {

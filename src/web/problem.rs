@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::access::sessions::{self, SignInPage};
 use super::pages;
-use crate::doctor::{BadRequest, TooManyJobs};
+use crate::doctor::BadRequest;
 use crate::gpu::StillHeld;
 use crate::logs::Refusal;
 
@@ -56,7 +56,7 @@ impl Problem {
             _ if matches!(error.downcast_ref(), Some(Refusal::TooLarge)) => StatusCode::PAYLOAD_TOO_LARGE,
             _ if error.is::<Refusal>() => StatusCode::BAD_REQUEST,
             _ if error.is::<crate::store::NotFound>() => StatusCode::NOT_FOUND,
-            _ if error.is::<TooManyJobs>() || error.is::<crate::store::TooMany>() => StatusCode::TOO_MANY_REQUESTS,
+            _ if error.is::<crate::store::TooMany>() => StatusCode::TOO_MANY_REQUESTS,
             _ if error.is::<StillHeld>() => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
