@@ -138,7 +138,7 @@ impl<'a> Agent<'a> {
         let unknown = concat!("this host's cudoctor ", env!("CARGO_PKG_VERSION"), " does not know that job");
         let job: RemoteJob = serde_json::from_value(offer.job.clone()).context(unknown)?;
         let report = self.examine(&Request { work: job.work()?, ..self.usual.clone() }, "The viewer's")?;
-        match self.doctor.store()?.find(&report.id) {
+        match self.doctor.store()?.summary(&report.id) {
             Ok(_) => Ok(report),
             Err(_) => bail!("{} {}", report.summary, report.warnings.join(" ")),
         }

@@ -57,7 +57,7 @@ impl Doctor {
     /// An empty note removes the note.
     pub fn annotate(&self, name: &str, note: Option<&str>, pinned: Option<bool>) -> Result<RunSummary> {
         let store = self.store()?;
-        let run = store.find(name)?.entry;
+        let run = store.summary(name)?;
         if let Some(note) = note.map(|note| note.trim().replace("\r\n", "\n")) {
             ensure!(
                 note.chars().count() <= LONGEST_NOTE,
@@ -66,7 +66,7 @@ impl Doctor {
             store.set_note(&run, Some(note.as_str()).filter(|note| !note.is_empty()))?;
         }
         pinned.map(|pinned| store.set_pinned(&run, pinned)).transpose()?;
-        Ok(store.find(&run.id)?.entry)
+        store.summary(&run.id)
     }
 
     /// Takes effect in later runs. Stored ones are never judged again.
@@ -95,7 +95,7 @@ impl Doctor {
         }
         let (store, id) = (self.store()?, json["id"].as_str().unwrap_or_default().to_owned());
         let is_new = store.save(json, Source::Imported)?;
-        let run = store.find(&id)?.entry;
+        let run = store.summary(&id)?;
         // The run is safe, so its sender must not be told to try again.
         let _ = sender.map(|_| self.prune_hourly());
         Ok((run, is_new))

@@ -79,6 +79,11 @@ impl Store {
     pub fn find(&self, name: &str) -> Result<StoredRun> {
         self.with(|connection| load(connection, resolve(connection, name.trim())?))
     }
+
+    /// As `find`, without unpacking the report.
+    pub fn summary(&self, name: &str) -> Result<RunSummary> {
+        self.with(|connection| RunSummary::at(connection, resolve(connection, name.trim())?))
+    }
 }
 
 pub(super) fn load(connection: &Connection, seq: i64) -> Result<StoredRun> {
