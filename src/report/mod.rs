@@ -168,3 +168,7 @@ pub fn wire_name(value: impl Serialize) -> String {
         _ => String::new(),
     }
 }
+
+fn shortened(text: &str, most_characters: usize) -> String {
+    text.char_indices().nth(most_characters).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::Report;
+use super::{Report, shortened};
 use crate::gpu::bench::Measure;
 
 /// Facts by their labels.
@@ -60,7 +60,9 @@ pub fn profile(report: &Report) -> Profile {
         .chain(settings)
         .map(|(label, value)| (label, text(value)));
     let all = lists.into_iter().map(|(label, list)| (label.to_owned(), list)).chain(facts);
-    all.filter_map(|(label, text)| Some((shortened(&label), shortened(&text?)))).take(MOST_FACTS).collect()
+    all.filter_map(|(label, text)| Some((shortened(&label, LONGEST_TEXT), shortened(&text?, LONGEST_TEXT))))
+        .take(MOST_FACTS)
+        .collect()
 }
 
 /// Only the figures that count, of measures that can be compared.
@@ -71,7 +73,8 @@ pub fn figures(report: &Report) -> Figures {
         let model = gpus.find(|gpu| gpu["index"] == benchmark.device).and_then(|gpu| text(&gpu["name"]["value"]));
         let measure = Measure::named(&benchmark.name).filter(|measure| measure.noise.is_some());
         if let (Some(model), Some(measure), Some(value)) = (model, measure, benchmark.value.filter(|&it| it > 0.0)) {
-            let of_gpu = figures.entry(shortened(&model)).or_default().entry(benchmark.device).or_default();
+            let of_gpu =
+                figures.entry(shortened(&model, LONGEST_TEXT)).or_default().entry(benchmark.device).or_default();
             of_gpu.insert(measure.name.to_owned(), value);
         }
     }
@@ -92,10 +95,6 @@ fn text(value: &Value) -> Option<String> {
         Value::Number(number) => Some(number.to_string()),
         _ => None,
     }
-}
-
-fn shortened(text: &str) -> String {
-    text.char_indices().nth(LONGEST_TEXT).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 #[cfg(test)]

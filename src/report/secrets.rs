@@ -21,11 +21,7 @@ static SECRET: LazyLock<Regex> = LazyLock::new(|| {
 /// A line fit to store: secrets masked, control characters dropped, and cut to a readable length.
 pub fn quote(line: &str) -> String {
     let printable: String = line.trim().replace('\t', " ").chars().filter(|c| !c.is_control()).collect();
-    let masked = SECRET.replace_all(&printable, MASKED);
-    match masked.char_indices().nth(LONGEST_QUOTE) {
-        Some((end, _)) => format!("{}…", &masked[..end]),
-        None => masked.into_owned(),
-    }
+    super::shortened(&SECRET.replace_all(&printable, MASKED), LONGEST_QUOTE)
 }
 
 /// A variable's value, whole, unless its name or its content marks a secret.

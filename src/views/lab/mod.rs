@@ -21,11 +21,11 @@ pub struct CauseGroup<'a> {
 }
 
 pub fn headline(hosts: &[&HostState]) -> String {
-    let count = |verdict| hosts.iter().filter(|host| host.verdict() == verdict).count();
-    let (broken, silent) = (count("broken"), hosts.iter().filter(|host| host.silent).count());
+    let count = |counts: fn(&HostState) -> bool| hosts.iter().filter(|host| counts(host)).count();
+    let (broken, silent) = (count(|host| host.verdict() == "broken"), count(|host| host.silent));
     let of_all = |count| format!("{count} of {} host{}", hosts.len(), if hosts.len() == 1 { "" } else { "s" });
     let state = match broken {
-        0 => format!("CUDA works on {}", of_all(count("ok") + count("warning"))),
+        0 => format!("CUDA works on {}", of_all(count(HostState::works))),
         _ => format!("CUDA is broken on {}", of_all(broken)),
     };
     match silent {
