@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 use rusqlite_migration::{M, Migrations};
 
 use crate::data_dir::DataDir;
@@ -31,6 +32,8 @@ pub fn open(folder: &DataDir, migrations: &[M]) -> Result<Connection> {
     let mut connection = Connection::open(folder.path(FILE))?;
     connection.busy_timeout(Duration::from_secs(10))?;
     connection.set_prepared_statement_cache_capacity(64);
+    // Otherwise SQLite compiles a cached statement anew whenever a bound value could change its plan.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
 
     let owner: u32 = connection.pragma_query_value(None, "application_id", |row| row.get(0))?;
     let is_empty = !connection.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
@@ -74,6 +77,15 @@ pub fn copy(connection: &Connection, to: &Path) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_statement_is_compiled_once_whatever_is_bound_to_it() {
+        let (_folder, store) = crate::store::temporary();
+        let connection = open(&store.folder, MIGRATIONS).unwrap();
+        let mut query = connection.prepare("SELECT 1 FROM runs LIMIT ?").unwrap();
+        (1..4).for_each(|limit| assert!(!query.exists([limit]).unwrap()));
+        assert_eq!(query.get_status(rusqlite::StatementStatus::RePrepare), 0);
+    }
 
     #[test]
     fn a_migration_keeps_a_copy_first_and_an_older_version_leaves_the_result_alone() {

@@ -1,5 +1,7 @@
 //! Whole reports: taken apart to be stored, and put together again exactly as they were.
 
+use std::io::Write;
+
 use anyhow::Result;
 use flate2::Compression;
 use flate2::read::ZlibDecoder;
@@ -34,7 +36,8 @@ impl Store {
         let report = Report::deserialize(&json)?;
         let (facts, judgement) = (take_part(&mut json, FACTS), take_part(&mut json, JUDGEMENT));
         let mut body = ZlibEncoder::new(Vec::new(), Compression::best());
-        serde_json::to_writer(&mut body, &json)?;
+        // In one piece, since each write has the compressor clear its whole buffer.
+        body.write_all(&serde_json::to_vec(&json)?)?;
         let body = body.finish()?;
         let profile = serde_json::to_string(&profile::profile(&report))?;
         let figures = serde_json::to_string(&profile::figures(&report))?;
