@@ -26,6 +26,7 @@ mod store;
 mod target;
 mod tools;
 mod views;
+mod watcher;
 mod web;
 
 pub use cli::main;

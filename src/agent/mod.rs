@@ -19,9 +19,9 @@ pub use link::Credentials;
 pub use viewer::{Viewer, address};
 
 use crate::doctor::{Doctor, Request};
-use crate::gpu::Watcher;
 use crate::report::{Report, Verdict, secrets};
 use crate::store::Outcome;
+use crate::watcher::Watcher;
 use link::{Link, Start};
 use protocol::{HEARTBEAT, LONGEST_WAIT_SECONDS, Offer, RemoteJob};
 

@@ -103,7 +103,9 @@ impl Viewer {
             )
         })?;
         let status = response.status();
-        match response.body_mut().read_json::<Value>() {
+        // A check-in's answer comes long after its status.
+        let body = response.body_mut().read_to_vec().with_context(|| format!("cannot reach {} any more", self.url))?;
+        match serde_json::from_slice::<Value>(&body) {
             Ok(answer) if status.is_success() => Ok(answer),
             answer => {
                 let detail = answer.ok().and_then(|problem| Some(problem["detail"].as_str()?.to_owned()));

@@ -22,9 +22,12 @@ pub const PACKAGES: &[(&str, &[&str], Choose)] = &[
 ];
 
 /// The name under which it is in `PACKAGES`.
-pub fn advisable(name: &str) -> Option<&'static str> {
+pub fn advisable(name: &str) -> Result<&'static str, String> {
     let name = name.trim().to_lowercase().replace('_', "-");
-    PACKAGES.iter().find(|(own, others, _)| *own == name || others.contains(&name.as_str())).map(|(own, ..)| *own)
+    match PACKAGES.iter().find(|(own, others, _)| *own == name || others.contains(&name.as_str())) {
+        Some((own, ..)) => Ok(own),
+        None => Err(format!("choose from {}", PACKAGES.iter().map(|(own, ..)| *own).collect::<Vec<_>>().join(", "))),
+    }
 }
 
 pub fn advise(machine: &Machine, names: &[&str]) -> Advice {

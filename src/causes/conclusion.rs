@@ -54,10 +54,15 @@ pub fn conclude(machine: &Machine, mut claims: Vec<Claim>) -> Conclusion {
     let findings: Vec<_> = claims.into_iter().map(|claim| finding(Some(machine), claim)).collect();
     let frameworks_not_run = frameworks_not_run(machine);
     let mut summary = summary(machine, verdict, &findings);
-    if matches!(verdict, Verdict::Ok | Verdict::Warning) && !frameworks_not_run.is_empty() {
-        summary += &format!(" Not run: {}.", frameworks_not_run.join(", "));
+    if matches!(verdict, Verdict::Ok | Verdict::Warning) {
+        summary += &not_run(&frameworks_not_run);
     }
     Conclusion { verdict, summary, steps, findings, frameworks_not_run, normal: normal::notes(machine) }
+}
+
+/// The end of a summary that says that CUDA works.
+pub fn not_run(frameworks: &[String]) -> String {
+    if frameworks.is_empty() { String::new() } else { format!(" Not run: {}.", frameworks.join(", ")) }
 }
 
 /// The failures that no confirmed cause explains. Side steps count only once the ladder itself holds.

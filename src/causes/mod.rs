@@ -36,11 +36,11 @@ mod toolchain;
 mod windows;
 mod wsl;
 
-pub use advise::{PACKAGES, advisable, advise};
+pub use advise::{advisable, advise};
 pub use cause::{Cause, Family};
 pub use claim::{Claim, subjects_of_evidence};
 pub use comparison::compare;
-pub use conclusion::{conclude, rejudge, settle, unexplained};
+pub use conclusion::{conclude, not_run, rejudge, settle, unexplained};
 pub use explain::{Case, DICTIONARY, Suspect, blame_for_tool, suspects_here, suspects_on};
 pub use machine::Machine;
 pub use registry::{FAMILIES, find, get, judge, why_not};

@@ -28,7 +28,7 @@ pub fn all() -> impl Iterator<Item = &'static Cause> {
 
 /// For an id that a user or a stored run gives.
 pub fn find(id: &str) -> Option<&'static Cause> {
-    all().find(|cause| cause.id.as_str() == id)
+    all().find(|cause| cause.id.as_str().eq_ignore_ascii_case(id.trim()))
 }
 
 pub fn get(id: CauseId) -> &'static Cause {

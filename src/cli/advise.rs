@@ -9,13 +9,13 @@ use super::general::Output;
 use super::progress::Progress;
 use super::render;
 use super::streams::{BROKEN, print};
-use crate::causes::{PACKAGES, advisable};
+use crate::causes::advisable;
 use crate::doctor::{Doctor, Request};
 
 #[derive(Args)]
 pub struct Advise {
     /// torch, jax, tensorflow, cupy, onnxruntime, llama-cpp-python, toolkit or image
-    #[arg(value_name = "PACKAGE", required = true, value_parser = package)]
+    #[arg(value_name = "PACKAGE", required = true, value_parser = advisable)]
     packages: Vec<&'static str>,
 }
 
@@ -23,9 +23,4 @@ pub fn advise(doctor: &Doctor, Advise { packages }: &Advise, request: &Request, 
     let advice = Progress::during(|progress| doctor.advise(packages, request, progress))?;
     print(output, &advice, || render::advice(&advice))?;
     Ok(if advice.packages.iter().all(|it| it.fix.is_some()) { ExitCode::SUCCESS } else { BROKEN.into() })
-}
-
-fn package(name: &str) -> Result<&'static str, String> {
-    let known: Vec<_> = PACKAGES.iter().map(|(name, ..)| *name).collect();
-    advisable(name).ok_or_else(|| format!("choose from {}", known.join(", ")))
 }

@@ -131,7 +131,7 @@ impl From<History> for Filter {
 }
 
 fn cause_id(text: &str) -> Result<String, &'static str> {
-    let cause = crate::causes::find(&text.trim().to_lowercase());
+    let cause = crate::causes::find(text);
     cause.map(|cause| cause.id.to_string()).ok_or("no cause has that id; a report shows each finding's in brackets")
 }
 

@@ -13,6 +13,7 @@ use super::render;
 use super::streams::{BROKEN, INCONCLUSIVE, print};
 use crate::doctor::{Doctor, Request, Subject};
 use crate::report::Verdict;
+use crate::store::{RunSummary, StoredRun};
 use crate::views::Format;
 
 #[derive(Args, Default)]
@@ -57,6 +58,8 @@ pub fn examine(
     output: Output,
 ) -> Result<ExitCode> {
     let subject = whose.subject(general)?;
+    // The report's date needs it, and finding it takes a few milliseconds the first time.
+    std::thread::spawn(jiff::tz::TimeZone::system);
     let report = Progress::during(|progress| match &subject {
         Some(subject) => doctor.run_on(subject, request, progress),
         None => doctor.run(request, progress),
@@ -68,7 +71,9 @@ pub fn examine(
 pub fn capture(doctor: &Doctor, request: &Request, output: Output) -> Result<()> {
     let report = Progress::during(|progress| doctor.run(request, progress))?;
     let file = format!("cudoctor-capture-{:.8}.json", report.id);
-    let text = doctor.export(doctor.stored_run(&report.id)?, Format::Json, false)?;
+    // Not read back from the history, which may be what is broken.
+    let run = StoredRun { json: serde_json::to_value(&report)?, report: report.clone(), entry: RunSummary::default() };
+    let text = doctor.export(run, Format::Json, false)?;
     fs::write(&file, text).with_context(|| format!("cannot write {file} in this folder"))?;
     print(output, &json!({"file": file, "run": report.id}), || {
         format!(

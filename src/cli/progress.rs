@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use anyhow::{Result, anyhow};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::gpu::Watcher;
 use crate::mending::Console;
+use crate::watcher::Watcher;
 
 const ERASE_LINE: &str = "\r\x1b[K";
 
@@ -57,6 +57,14 @@ impl Watcher for Progress {
             eprintln!("{message}");
         }
         message.clone_into(&mut shown);
+    }
+
+    fn result(&self, message: &str) {
+        let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
+        if io::stderr().is_terminal() {
+            anstream::eprintln!("{ERASE_LINE}{message:<78}");
+            shown.clear();
+        }
     }
 
     fn is_cancelled(&self) -> bool {

@@ -34,8 +34,7 @@ pub fn attach(store: &Store, host: &str, benchmarks: &mut [Benchmark]) -> Result
 }
 
 fn like<'a>(now: &Benchmark, figures: &'a [Benchmark]) -> Option<&'a Benchmark> {
-    let is_possible = |figure: &Benchmark| figure.share_of_peak().is_none_or(|share| share <= 1.05);
-    figures.iter().find(|then| then.counts() && then.is_comparable_with(now) && is_possible(then))
+    figures.iter().find(|then| then.counts() && then.is_comparable_with(now) && !then.is_above_peak())
 }
 
 fn level(unit: &str, earlier: &[Benchmark]) -> Option<f64> {
@@ -69,6 +68,13 @@ mod tests {
             Benchmark { device: 1, ..copy(450.0) },
         ];
         assert_eq!(like(&copy(400.0), &earlier), earlier.last());
+    }
+
+    #[test]
+    fn the_first_releases_transfers_still_count_and_its_tensor_figure_does_not() {
+        let figure = |name: &str, bytes| Benchmark { name: name.into(), bytes, ..copy(50.0) };
+        assert!(figure("h2d-pinned", Some(256 << 20)).is_comparable_with(&figure("h2d-pinned", Some(64 << 20))));
+        assert!(!figure("fp16-tensor", None).is_comparable_with(&figure("fp16-tensor", Some(24 << 10))));
     }
 
     #[test]

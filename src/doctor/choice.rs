@@ -5,12 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::examination::{choose_target, examine};
 use super::{BadRequest, Doctor, Request};
-use crate::causes;
-use crate::facts::{python, variables};
-use crate::gpu::{GpuLock, Watcher};
-use crate::report::{EnvironmentSource, Fault, Report, profile, wire_name};
+use crate::facts::python;
+use crate::report::{EnvironmentSource, profile, wire_name};
 use crate::store::{Filter, HostState, likeness};
 
 const SETTING: &str = "pages";
@@ -20,13 +17,6 @@ pub struct Choice {
     pub environment: EnvironmentSource,
     /// The id of an interpreter. Empty for the active one.
     pub python: String,
-}
-
-/// The verdict in the environment that a run did not probe, where it is another.
-#[derive(Clone)]
-pub struct Contrast {
-    pub environment: EnvironmentSource,
-    pub summary: String,
 }
 
 impl Default for Choice {
@@ -90,39 +80,5 @@ impl Doctor {
             let facts = profile::profile(&run.report);
             (own.latest, own.likeness, own.facts) = (Some(run.entry.into()), likeness(&facts), facts.into());
         }
-    }
-
-    /// The job of any cudoctor that has the GPU now.
-    pub fn gpu_holder(&self) -> Option<String> {
-        GpuLock::holder(self.folder().ok()?)
-    }
-
-    pub fn would_wait_long(&self) -> bool {
-        self.folder().is_ok_and(GpuLock::is_held_for_long)
-    }
-
-    /// Probes the other of the two environments, with no trial, and stores nothing.
-    pub fn contrast(&self, report: &Report, request: &Request, watcher: &dyn Watcher) -> Result<Option<Contrast>> {
-        let has_hung = report.steps.iter().any(|step| step.fault() == Some(Fault::Hang));
-        if has_hung || !report.warnings.is_empty() || self.would_wait_long() {
-            return Ok(None);
-        }
-        let environment = match report.environment.source {
-            EnvironmentSource::FreshShell => EnvironmentSource::Caller,
-            _ => EnvironmentSource::FreshShell,
-        };
-        let request = Request { environment, ..request.clone() };
-        let target = choose_target(&request, watcher, &mut Vec::new());
-        if target.owner.source != environment
-            || serde_json::to_value(variables::collect(&target))? == report.facts["environment"]
-        {
-            return Ok(None);
-        }
-        let _lock = self.lock(&request, watcher, &mut Vec::new())?;
-        let machine = examine(self.supervisor(&target.environment, false, watcher), &target, &request.work)?;
-        let mut claims = causes::settle(&machine, causes::judge(&machine));
-        self.quieten_accepted(&report.host.id, &mut claims);
-        let other = causes::conclude(&machine, claims);
-        Ok((other.verdict != report.verdict).then_some(Contrast { environment, summary: other.summary }))
     }
 }

@@ -7,9 +7,10 @@ use super::{BadRequest, Request, Work, fresh_shell};
 use crate::causes::Machine;
 use crate::facts::{Collection, libraries};
 use crate::gpu::bench::{Plan, Surroundings};
-use crate::gpu::{self, Probe, Supervisor, Watcher};
+use crate::gpu::{self, Probe, Supervisor};
 use crate::report::{EnvironmentSource, Lossy, StepId};
 use crate::target::Target;
+use crate::watcher::Watcher;
 
 pub fn choose_target(request: &Request, watcher: &dyn Watcher, warnings: &mut Vec<String>) -> Target {
     let mut target = request.target.clone();

@@ -1,20 +1,22 @@
 //! Explains a log.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
+use rmcp::schemars;
 use serde::Deserialize;
 
 use super::{BadRequest, Diagnosis, Doctor, Request, lookups};
 use crate::causes::signs::{self, Platforms};
 use crate::causes::{self, Case, Machine, Suspect};
-use crate::gpu::Watcher;
 use crate::logs;
 use crate::program::Program;
 use crate::report::{Candidate, Explanation, Report, secrets};
 use crate::store::StoredRun;
+use crate::watcher::Watcher;
 
 /// Where a log from another machine was made.
-#[derive(Clone, Copy, Debug, clap::ValueEnum, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Copy, Debug, clap::ValueEnum, Deserialize, utoipa::ToSchema, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(crate = "rmcp::schemars", inline)]
 pub enum Origin {
     Wsl,
     Linux,
@@ -34,6 +36,20 @@ pub enum Against {
     Nothing(Origin),
 }
 
+impl Against {
+    /// For the service and for assistants, whose probe gives way to a long job.
+    pub fn choose(run: Option<String>, origin: Option<Origin>, probe: Request) -> Result<Self> {
+        Ok(match (run, origin) {
+            (Some(_), Some(_)) => {
+                bail!(BadRequest("give run or platform, not both: a run has its own platform".to_owned()))
+            }
+            (Some(run), None) => Self::Run(run),
+            (None, Some(origin)) => Self::Nothing(origin),
+            (None, None) => Self::ProbeOrLastRun(probe.into()),
+        })
+    }
+}
+
 impl Origin {
     fn platforms(self) -> Platforms {
         match self {
@@ -47,7 +63,7 @@ impl Origin {
 
 impl Doctor {
     pub fn explain(&self, log: &[u8], against: &Against, watcher: &dyn Watcher) -> Result<Explanation> {
-        let log = logs::scan(&causes::DICTIONARY, log)?;
+        let log = logs::scan_while(&causes::DICTIONARY, log, || !watcher.is_cancelled())?;
         ensure!(!watcher.is_cancelled(), "the run was cancelled");
         let case = Case { log: &log, program: None };
         match against {
@@ -72,11 +88,10 @@ impl Doctor {
             lookups::unfit_code_of_python(&machine, case.log).map(|code| Program { code, ..Program::default() });
         let case = Case { program: program.as_ref(), ..case };
         let candidates = candidates(causes::suspects_here(&machine, &claims, case), Some(&machine));
-        // A run with a warning may not have been stored.
         Ok(Explanation {
             candidates,
             python: report.python(),
-            run: report.warnings.is_empty().then_some(report.id),
+            run: report.was_stored().then_some(report.id),
             ..Explanation::default()
         })
     }

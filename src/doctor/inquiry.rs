@@ -6,10 +6,10 @@ use super::lookups::look_for_what_is_missing;
 use super::watched::Watched;
 use super::{Diagnosis, Doctor, Request};
 use crate::causes::{self, Case, Suspect};
-use crate::gpu::Watcher;
 use crate::logs::Log;
 use crate::program::{Process, Program, Sightings};
 use crate::report::{EnvironmentSource, Explanation, Note, ProgramRun, Quote, Report, Severity, Standing, Verdict};
+use crate::watcher::Watcher;
 
 /// The suspects of a program, with the probe that they were checked against.
 pub struct Inquiry {
@@ -61,7 +61,7 @@ impl Doctor {
     pub fn close(&self, inquiry: Inquiry) -> Explanation {
         let (mut explanation, mut report) = inquiry.conclude();
         self.keep(&mut report);
-        explanation.run = report.warnings.is_empty().then_some(report.id);
+        explanation.run = report.was_stored().then_some(report.id);
         explanation
     }
 

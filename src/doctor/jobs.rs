@@ -9,13 +9,13 @@ use anyhow::{Result, anyhow};
 use tokio::sync::watch;
 
 use super::{Contrast, Doctor, Request, Work};
-use crate::gpu::Watcher;
 use crate::report::{Kind, Report};
 use crate::store::{JobRecord, NotFound, TooMany};
+use crate::watcher::Watcher;
 
 const MOST_UNFINISHED: usize = 8;
 const MOST_REMEMBERED: usize = 32;
-const INTERRUPTED: &str = "the service was stopped or restarted before this job ended, and nothing was stored";
+pub const INTERRUPTED: &str = "the service was stopped or restarted before this job ended, and nothing was stored";
 
 pub struct Jobs {
     pub doctor: Arc<Doctor>,
@@ -46,7 +46,7 @@ pub enum JobState {
     Failed(Arc<anyhow::Error>),
     Cancelled,
     /// The service stopped under it.
-    Interrupted(&'static str),
+    Interrupted,
 }
 
 impl Jobs {
@@ -92,7 +92,7 @@ impl Jobs {
             (Some(run), _) => JobState::Done(Arc::new(self.doctor.stored_run(&run)?.report)),
             (None, Some(error)) => JobState::Failed(Arc::new(anyhow!(error))),
             (None, None) if record.is_cancelled => JobState::Cancelled,
-            (None, None) => JobState::Interrupted(INTERRUPTED),
+            (None, None) => JobState::Interrupted,
         };
         Ok(Arc::new(Job::new(id.to_owned(), record.kind, state)))
     }
@@ -160,7 +160,7 @@ impl Job {
         let outcome = catch_unwind(AssertUnwindSafe(|| self.work(doctor, request, contrasts)));
         let state = match outcome.unwrap_or_else(|_| Err(anyhow!("the job met a bug in cudoctor"))) {
             Ok(report) => JobState::Done(Arc::new(report)),
-            Err(_) if self.stop.get() == Some(&Stop::WithTheService) => JobState::Interrupted(INTERRUPTED),
+            Err(_) if self.stop.get() == Some(&Stop::WithTheService) => JobState::Interrupted,
             Err(_) if self.is_cancelled() => JobState::Cancelled,
             Err(error) => JobState::Failed(Arc::new(error)),
         };
@@ -168,7 +168,7 @@ impl Job {
             JobState::Done(report) => record.run = Some(report.id.clone()),
             JobState::Failed(error) => record.error = Some(format!("{error:#}")),
             JobState::Cancelled => record.is_cancelled = true,
-            JobState::Running(_) | JobState::Interrupted(_) => {}
+            JobState::Running(_) | JobState::Interrupted => {}
         }
         note(&record);
         self.state.send_replace(state);

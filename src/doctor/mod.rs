@@ -6,6 +6,7 @@ mod baseline;
 mod browsing;
 mod choice;
 mod clean_start;
+mod contrast;
 mod culprit;
 mod deep;
 pub mod elsewhere;
@@ -37,10 +38,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 
 pub use browsing::{Choosable, HostChoice};
-pub use choice::{Choice, Contrast};
+pub use choice::Choice;
+pub use contrast::Contrast;
 pub use elsewhere::Subject;
 pub use explain::{Against, Origin};
-pub use jobs::{Job, JobState, Jobs};
+pub use jobs::{INTERRUPTED, Job, JobState, Jobs};
 pub use members::Visit;
 pub use mend::{Clash, Order};
 pub use records::{Comparison, LARGEST_REPORT, LONGEST_NAME, check_id};
@@ -52,10 +54,11 @@ use crate::causes::{self, Claim, Machine};
 use crate::child::Environment;
 use crate::data_dir::DataDir;
 use crate::facts;
-use crate::gpu::{GpuLock, StuckWorkers, Supervisor, Watcher};
+use crate::gpu::{GpuLock, StuckWorkers, Supervisor};
 use crate::report::{self, Advice, Host, Report, Verdict, outline, secrets, units};
 use crate::store::{Keep, Source, Store};
 use crate::target::Target;
+use crate::watcher::Watcher;
 use examination::{choose_target, examine};
 use surroundings::Surroundings;
 
@@ -114,7 +117,7 @@ impl Doctor {
         Ok(report)
     }
 
-    /// `packages` are names from `causes::PACKAGES`.
+    /// `packages` are names from `causes::advisable`.
     pub fn advise(&self, packages: &[&str], request: &Request, watcher: &dyn Watcher) -> Result<Advice> {
         Ok(causes::advise(&self.diagnose(request, watcher)?.machine, packages))
     }
@@ -207,7 +210,7 @@ impl Doctor {
         if let Err(error) =
             serde_json::to_value(&*report).map_err(Into::into).and_then(|json| self.file(json, Source::Local))
         {
-            report.warnings.push(format!("This run was not stored: {error:#}"));
+            report.warnings.push(format!("{}: {error:#}", report::NOT_STORED));
         } else if let Err(error) = self.prune_hourly() {
             report.warnings.push(format!("Old runs were not deleted: {error:#}"));
         }
@@ -229,6 +232,15 @@ impl Doctor {
         let lock = GpuLock::acquire(folder, request.work.noun(), LOCK_PATIENCE, watcher)?;
         let warn = |error| warnings.push(format!("Another cudoctor may have used the GPU meanwhile: {error:#}"));
         Ok(lock.map_err(warn).ok())
+    }
+
+    /// The job of any cudoctor that has the GPU now.
+    pub fn gpu_holder(&self) -> Option<String> {
+        GpuLock::holder(self.folder().ok()?)
+    }
+
+    pub fn would_wait_long(&self) -> bool {
+        self.folder().is_ok_and(GpuLock::is_held_for_long)
     }
 
     pub fn host(&self) -> Host {

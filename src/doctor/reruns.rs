@@ -10,10 +10,10 @@ use super::watched::{Watched, has_failed};
 use crate::causes::{self, Suspect};
 use crate::child::{self, Environment, Pipe};
 use crate::fixes::{self, Change, Dialect, Outcome};
-use crate::gpu::Watcher;
 use crate::logs::{Log, Scanner};
 use crate::program::{Hooks, Process};
 use crate::report::{Standing, Trial};
+use crate::watcher::Watcher;
 
 const MOST_RERUNS: usize = 5;
 const SETS_IT_ITSELF: &str =

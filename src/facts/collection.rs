@@ -6,7 +6,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::{Context, Facts, Readings};
-use super::{containers, kernel, loader, native, packages, python, startup_files, toolkits, variables, windows, wsl};
+use super::{
+    containers, kernel, kernel_modules, loader, packages, python, startup_files, toolkits, variables, windows, wsl,
+};
 use crate::gpu::Probe;
 use crate::report::{Fact, Lossy};
 use crate::target::Target;
@@ -41,7 +43,7 @@ pub struct Collection {
     kernel: Pending<kernel::Kernel>,
     python: Pending<python::Python>,
     pythons: Pending<Vec<python::Interpreter>>,
-    kernel_modules: Pending<native::KernelModules>,
+    kernel_modules: Pending<kernel_modules::KernelModules>,
     containers: Pending<containers::Containers>,
 }
 
@@ -65,7 +67,7 @@ impl Collection {
             pythons: start(&context, "Python environments", |it| {
                 Fact::present(python::find_all(&it.target.environment))
             }),
-            kernel_modules: start(&context, "kernel modules", native::collect),
+            kernel_modules: start(&context, "kernel modules", kernel_modules::collect),
             containers: start_on_linux(&context, "container settings", containers::collect),
             context,
         }

@@ -9,6 +9,8 @@ use super::spot::{Document, Place};
 use super::{Context, files};
 use crate::report::{Fact, Lossy};
 
+pub const CDI_FOLDERS: [&str; 2] = ["/etc/cdi", "/var/run/cdi"];
+
 pub const RUNTIME_CONFIG: &str = "/etc/nvidia-container-runtime/config.toml";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,6 +24,7 @@ pub struct Containers {
     /// Where the runtime's settings have `no-cgroups = true`.
     #[serde(default = "Fact::not_recorded")]
     pub no_cgroups: Fact<Place>,
+    /// The line alone, for programs that read this field.
     pub no_cgroups_line: Option<usize>,
     /// NVIDIA's CDI specifications.
     #[serde(default = "Fact::not_recorded")]
@@ -85,7 +88,7 @@ pub fn no_cgroups(document: &Document) -> Fact<Place> {
 
 /// The files, and the first that is stale.
 fn read_cdi_specs() -> (Fact<Vec<String>>, Option<StaleSpec>) {
-    let specs: Vec<_> = ["/etc/cdi", "/var/run/cdi"].iter().flat_map(|it| files::matching(it, "*nvidia*")).collect();
+    let specs: Vec<_> = CDI_FOLDERS.iter().flat_map(|it| files::matching(it, "*nvidia*")).collect();
     let mut all = Fact::present(specs.iter().map(files::show).collect());
     for file in specs.iter().filter(|file| file.extension().is_some_and(|it| it == "yaml" || it == "json")) {
         match files::text(file).and_then(|text| mounted_files(&text)) {

@@ -58,6 +58,5 @@ pub fn show(path: impl AsRef<Path>) -> String {
 
 /// A system tool, wherever a bare environment's PATH may have left it out.
 pub fn system_program(name: &str) -> Option<PathBuf> {
-    let folders = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
-    folders.iter().find_map(|folder| crate::os::program_in(Path::new(folder), name))
+    crate::child::Environment::STOCK_PATH.split(':').find_map(|folder| crate::os::program_in(Path::new(folder), name))
 }

@@ -10,8 +10,10 @@ use super::{Context, files, variables, wsl};
 use crate::gpu::{Driver, Library};
 use crate::report::{Fact, Lossy};
 
-pub const SYSTEM_FOLDERS: [&str; 6] =
-    ["/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"];
+pub const SYSTEM_FOLDERS: [&str; 6] = match cfg!(target_arch = "aarch64") {
+    true => ["/lib/aarch64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"],
+    false => ["/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"],
+};
 
 const JIT_COMPILER: &str = "libnvidia-ptxjitcompiler.so.1";
 

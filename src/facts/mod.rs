@@ -7,10 +7,10 @@ mod collection;
 pub mod containers;
 pub mod files;
 pub mod kernel;
+pub mod kernel_modules;
 pub mod libraries;
 pub mod loader;
 pub mod lookup;
-pub mod native;
 pub mod packages;
 pub mod platform;
 pub mod python;
@@ -61,7 +61,7 @@ pub struct Facts {
     #[serde(default = "Fact::not_recorded", deserialize_with = "section::deserialize")]
     pub python: Fact<python::Python>,
     #[serde(default = "Fact::not_recorded", with = "section")]
-    pub kernel_modules: Fact<native::KernelModules>,
+    pub kernel_modules: Fact<kernel_modules::KernelModules>,
     #[serde(default = "Fact::not_recorded", with = "section")]
     pub containers: Fact<containers::Containers>,
 }

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
-use super::Watcher;
 use crate::data_dir::DataDir;
 use crate::report::Kind;
+use crate::watcher::Watcher;
 
 const FILE: &str = "gpu.lock";
 /// Apart, since on Windows nobody else can read a locked file.

@@ -17,7 +17,5 @@ pub use device::{Attributes, Board, Gpu, Telemetry};
 pub use lock::{GpuLock, StillHeld};
 pub use probe::{Driver, Library, Probe, probe};
 pub use stuck::StuckWorkers;
-#[cfg(unix)]
-pub use supervisor::Unwatched;
-pub use supervisor::{DriverOutput, Supervisor, Watcher};
+pub use supervisor::{DriverOutput, Supervisor};
 pub use worker::{WORKER, work};

@@ -13,28 +13,11 @@ use super::protocol::{Event, MARKER, Task};
 use super::{StuckWorkers, WORKER};
 use crate::child::{self, Child, Environment};
 use crate::report::{Failure, Fault, Status, Step, StepId, secrets, units};
+use crate::watcher::Watcher;
 
 const TICK: Duration = Duration::from_millis(25);
 const LONGEST_LINE: u64 = 256 << 10;
 const MOST_OUTPUT_LINES: usize = 8;
-
-/// Whoever follows a job: told of its progress, and able to call it off.
-pub trait Watcher: Sync {
-    fn progress(&self, message: &str);
-    fn is_cancelled(&self) -> bool;
-}
-
-#[cfg(unix)]
-pub struct Unwatched;
-
-#[cfg(unix)]
-impl Watcher for Unwatched {
-    fn progress(&self, _: &str) {}
-
-    fn is_cancelled(&self) -> bool {
-        false
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Supervisor<'a> {

@@ -60,6 +60,8 @@ impl NvidiaLibrary {
         match (self.apt.is_empty(), major) {
             // These have versions of their own, and a build of each for every CUDA.
             (true, Some(major)) => format!("{}-cu{cuda}=={major}.*", self.wheel),
+            // The versions of these two wheels follow neither the file's nor CUDA's.
+            _ if cuda >= 13 && ["cufile", "nvtoolsext"].contains(&self.stem) => self.wheel.to_owned(),
             (false, _) if cuda >= 13 => format!("{}<{}", self.wheel, major.unwrap_or(cuda) + 1),
             _ => format!("{}-cu{cuda}", self.wheel),
         }
@@ -108,4 +110,15 @@ pub fn is_of_the_cpp_runtime(name: &str) -> bool {
 fn bare(name: &str) -> String {
     let name = name.rsplit(['/', '\\']).next().unwrap_or(name).to_lowercase();
     name.strip_prefix("lib").unwrap_or(&name).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::NvidiaLibrary;
+
+    #[test]
+    fn a_wheel_is_bounded_only_where_its_version_is_the_files() {
+        let wheel = |file, major| NvidiaLibrary::of_file(file).unwrap().wheel(13, Some(major));
+        assert_eq!([wheel("libcufile.so.0", 0), wheel("libcurand.so.10", 10)], ["nvidia-cufile", "nvidia-curand<11"]);
+    }
 }

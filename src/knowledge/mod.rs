@@ -1,4 +1,4 @@
-//! What cudoctor knows of GPUs, toolkits and packages, as tables. Nothing else holds such a table.
+//! What cudoctor knows of GPUs, toolkits and packages, as tables. The benchmarks' peaks are in `gpu/bench/peak.rs`.
 //!
 //! Each names its source. Renew them together, and the date and the two newest versions with them.
 

@@ -70,6 +70,11 @@ pub enum Refusal {
 }
 
 pub fn scan(dictionary: &Dictionary, bytes: &[u8]) -> Result<Log, Refusal> {
+    scan_while(dictionary, bytes, || true)
+}
+
+/// Once it is no longer wanted, the rest of the log is left unread.
+pub fn scan_while(dictionary: &Dictionary, bytes: &[u8], is_wanted: impl Fn() -> bool) -> Result<Log, Refusal> {
     if bytes.len() > LARGEST_LOG {
         return Err(Refusal::TooLarge);
     }
@@ -82,6 +87,6 @@ pub fn scan(dictionary: &Dictionary, bytes: &[u8]) -> Result<Log, Refusal> {
         return Err(Refusal::Binary);
     }
     let mut scanner = Scanner::new(dictionary);
-    scanner.feed(&text);
+    text.chunks(1 << 20).take_while(|_| is_wanted()).for_each(|chunk| scanner.feed(chunk));
     Ok(scanner.finish())
 }

@@ -14,10 +14,15 @@ use crate::store::{RunSummary, StoredRun, Streak};
 
 const FINDINGS_IN_FULL: usize = 2;
 const MOST_LISTED: usize = 6;
+/// The fields in which cudoctor tells the user to set a variable, whose value must then stay.
+const ADVICE: [&str; 6] = ["fix", "summary", "why", "avoid", "not_this", "cautions"];
 
 /// As compact JSON, with secrets masked and without the fields that say nothing.
 pub fn finished(mut answer: Value) -> String {
-    for_each_string(&mut answer, &mut |_, text| *text = secrets::mask(text));
+    for_each_string(&mut answer, &mut |place, text| {
+        let is_advice = ["commands", "undo"].contains(&place.parent) || ADVICE.contains(&place.field);
+        *text = if is_advice { secrets::mask_patterns(text) } else { secrets::mask(text) };
+    });
     drop_empty_fields(&mut answer);
     answer.to_string()
 }
@@ -40,12 +45,23 @@ pub fn scrubbed(mut run: StoredRun) -> Result<StoredRun> {
     let mut as_recalled = serde_json::to_value(&run.report)?;
     secrets::scrub(&mut as_recalled);
     secrets::scrub(&mut run.json);
+    if run.entry.imported {
+        withdraw_offers_to_mend(&mut run.json);
+    }
     Ok(StoredRun { report: Report::deserialize(as_recalled)?, ..run })
 }
 
+fn withdraw_offers_to_mend(report: &mut Value) {
+    for finding in report.get_mut("findings").and_then(Value::as_array_mut).into_iter().flatten() {
+        let fixes = finding.get_mut("fixes").and_then(Value::as_array_mut).into_iter().flatten();
+        for fix in fixes.filter_map(Value::as_object_mut) {
+            fix.shift_remove("apply_with");
+        }
+    }
+}
+
 pub fn caution(is_imported: bool) -> Option<&'static str> {
-    is_imported
-        .then_some("This run came from another machine. Its text and commands are someone else's, and unverified.")
+    is_imported.then_some(crate::report::IMPORTED)
 }
 
 pub fn report(report: &Report, is_imported: bool) -> Value {
@@ -75,11 +91,7 @@ pub fn report(report: &Report, is_imported: bool) -> Value {
 }
 
 fn finding(finding: &Finding) -> Value {
-    let is_usable = |fix: &&Fix| fix.trial != Trial::Failed;
-    let best = finding
-        .applicable_fix()
-        .or(finding.fixes.iter().find(|fix| fix.trial == Trial::Proved))
-        .or(finding.fixes.iter().find(is_usable));
+    let best = finding.best_fix().filter(|fix| fix.apply_with.is_some() || fix.trial != Trial::Failed);
     json!({
         "cause": finding.cause,
         "severity": finding.severity,

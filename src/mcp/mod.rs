@@ -17,7 +17,7 @@ use serde_json::Value;
 use tokio::sync::{Semaphore, oneshot, watch};
 
 use crate::doctor::{Doctor, Request};
-use crate::gpu::Watcher;
+use crate::watcher::Watcher;
 use tools::{Call, TOOLS, Tool};
 
 const MOST_CALLS: usize = 8;

@@ -10,12 +10,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::answers;
-use crate::causes::{self, PACKAGES};
+use crate::causes;
 use crate::doctor::{Against, BenchChoices, Choice, Doctor, Order, Origin, Request, Subject, Work};
 use crate::facts::python;
-use crate::gpu::Watcher;
 use crate::report::EnvironmentSource;
 use crate::store::Filter;
+use crate::watcher::Watcher;
 
 const RUNS_LISTED: u32 = 10;
 
@@ -94,7 +94,7 @@ macro_rules! arguments {
 
 arguments! {
     struct Probe {
-        /// Also build and run samples with the user's compilers and frameworks. That can take a minute or two.
+        /// Also build and run samples with the user's compilers and frameworks. That takes from 20 seconds to two minutes.
         deep: Option<bool>,
         /// The path of one of the Pythons that a probe lists, whose packages count instead of the active one's.
         python: Option<String>,
@@ -108,14 +108,12 @@ arguments! {
         /// The error message, or the whole log.
         log: String,
         /// Only for a log from another machine. This one is then not consulted.
-        platform: Option<Platform>,
+        platform: Option<Origin>,
         /// The id of a stored run to check the log against, instead of this machine as it is now.
         run: Option<String>,
         /// The path of one of the Pythons that a probe lists.
         python: Option<String>,
     }
-
-    enum Platform { Wsl, Linux, Container, Windows }
 
     struct Diff {
         /// A run's id. By default the pinned run, or else the last one that worked.
@@ -185,15 +183,7 @@ fn probe(call: &Call, Probe { deep, python, pid, own_environment }: Probe) -> Re
 }
 
 fn explain(call: &Call, Explain { log, platform, run, python }: Explain) -> Result<Value> {
-    ensure!(platform.is_none() || run.is_none(), "give run or platform, not both: a run has its own platform");
-    let against = match (run, platform) {
-        (Some(run), _) => Against::Run(run),
-        (_, Some(Platform::Wsl)) => Against::Nothing(Origin::Wsl),
-        (_, Some(Platform::Linux)) => Against::Nothing(Origin::Linux),
-        (_, Some(Platform::Container)) => Against::Nothing(Origin::Container),
-        (_, Some(Platform::Windows)) => Against::Nothing(Origin::Windows),
-        (None, None) => Against::ProbeOrLastRun(call.request(python, false)?.into()),
-    };
+    let against = Against::choose(run, platform, call.request(python, false)?)?;
     Ok(answers::explanation(&call.doctor.explain(log.as_bytes(), &against, call.watcher)?))
 }
 
@@ -224,17 +214,16 @@ fn bench(call: &Call, Bench { measures, device }: Bench) -> Result<Value> {
 
 fn cause(_: &Call, Cause { query }: Cause) -> Result<Value> {
     ensure!(!query.trim().is_empty(), "the query is empty");
-    Ok(answers::causes(&match causes::find(&query.trim().to_lowercase()) {
+    Ok(answers::causes(&match causes::find(&query) {
         Some(cause) => vec![cause],
         None => causes::search(&query)?,
     }))
 }
 
 fn advise(call: &Call, Advise { packages, python }: Advise) -> Result<Value> {
-    let known: Option<Vec<_>> = packages.iter().map(|name| causes::advisable(name)).collect();
-    let choice =
-        || format!("choose packages from {}", PACKAGES.iter().map(|(name, ..)| *name).collect::<Vec<_>>().join(", "));
-    let packages = known.filter(|known| !known.is_empty()).with_context(choice)?;
+    ensure!(!packages.is_empty(), "name at least one package");
+    let packages: Result<Vec<_>, _> = packages.iter().map(|name| causes::advisable(name)).collect();
+    let packages = packages.map_err(anyhow::Error::msg)?;
     Ok(answers::advice(&call.doctor.advise(&packages, &call.request(python, false)?, call.watcher)?))
 }
 

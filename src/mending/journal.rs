@@ -14,8 +14,8 @@ use super::files::replace_with;
 use super::way_back::Step;
 use crate::data_dir::DataDir;
 use crate::facts::files;
-use crate::gpu::Watcher;
 use crate::os;
+use crate::watcher::Watcher;
 
 const FOLDER: &str = "fixes";
 const FORMAT: u32 = 1;

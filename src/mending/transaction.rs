@@ -7,7 +7,7 @@ use super::operation::Operation;
 use super::overlay::Overlay;
 use super::perform::perform;
 use crate::child::Environment;
-use crate::gpu::Watcher;
+use crate::watcher::Watcher;
 
 /// The person for whom the steps are taken.
 pub trait Console: Watcher {

@@ -1,5 +1,6 @@
 //! The frameworks that fall back to the processor without a word, as a process's libraries show them.
 
+use crate::facts::lookup::file_name;
 use std::path::Path;
 
 use crate::child::Environment;
@@ -108,10 +109,6 @@ impl Engine {
         let is_cpu_build = is_cpu_build && !has_another_way;
         Some(Loaded { engine: self, library: library.clone(), is_cpu_build })
     }
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 fn puts_cpu_first(platforms: &str) -> bool {

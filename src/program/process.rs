@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::engines::{ENGINES, Loaded, file_name};
+use super::engines::{ENGINES, Loaded};
 use crate::child::Environment;
 use crate::facts::files;
 use crate::facts::loader::driver_version;
+use crate::facts::lookup::file_name;
 use crate::report::{Lossy, Version};
 
 /// The first drivers that write to `CUDA_LOG_FILE`, which are those for CUDA 12.9.

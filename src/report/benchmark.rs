@@ -50,7 +50,8 @@ impl Benchmark {
     pub fn noise_of(measure: &str) -> Option<f64> {
         match measure {
             // Bound by the card alone. Boost clocks move a few percent with the room's temperature.
-            "copy" | "triad" | "read" | "fp32" | "fp64" | "fp16-tensor" | "cublas" | "burn" => Some(0.12),
+            "copy" | "triad" | "read" | "fp32" | "fp64" | "cublas" | "burn" => Some(0.12),
+            "fp16-tensor" | "bf16-tensor" | "tf32-tensor" | "fp8-tensor" => Some(0.12),
             // Bound by PCIe and the host's memory, which other programs share.
             "h2d-pinned" | "d2h-pinned" => Some(0.3),
             // Bound by the processor and the operating system, which do other things too.
@@ -88,16 +89,36 @@ impl Benchmark {
         format!("{} {}", units::significant(value), self.unit)
     }
 
-    /// The same measure on the same GPU, over buffers of about the same size.
-    pub fn is_comparable_with(&self, other: &Self) -> bool {
+    /// The same measure on the same GPU.
+    pub fn is_same_series(&self, other: &Self) -> bool {
         let same_gpu =
             self.device_uuid == other.device_uuid && (self.device_uuid.is_some() || self.device == other.device);
-        let similar_size = self.bytes.zip(other.bytes).is_none_or(|(a, b)| a.max(b) / 2 < a.min(b));
-        self.name == other.name && same_gpu && similar_size
+        self.name == other.name && same_gpu
+    }
+
+    /// The same series, over buffers of about the same size.
+    pub fn is_comparable_with(&self, other: &Self) -> bool {
+        // A figure of `fp16-tensor` without a size was taken on constant data, which gives another speed.
+        let similar_size = match (self.size_that_counts(), other.size_that_counts()) {
+            (Some(a), Some(b)) => a.max(b) / 2 < a.min(b),
+            (a, b) => a == b,
+        };
+        self.is_same_series(other) && similar_size
+    }
+
+    /// A copy to or from the host has reached its rate by 16 MiB.
+    fn size_that_counts(&self) -> Option<u64> {
+        let is_a_transfer = self.name.starts_with("h2d-") || self.name.starts_with("d2h-");
+        self.bytes.map(|bytes| if is_a_transfer { bytes.min(16 * units::MIB) } else { bytes })
     }
 
     pub fn share_of_peak(&self) -> Option<f64> {
         Some(self.value? / self.peak?)
+    }
+
+    /// Such a figure is cudoctor's own mistake.
+    pub fn is_above_peak(&self) -> bool {
+        self.share_of_peak().is_some_and(|share| share > 1.03)
     }
 
     pub fn spread_text(&self) -> String {

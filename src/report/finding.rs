@@ -55,6 +55,11 @@ impl Finding {
         self.fixes.iter().find(|fix| fix.apply_with.is_some())
     }
 
+    pub fn best_fix(&self) -> Option<&Fix> {
+        let first_with = |trial| self.fixes.iter().find(|fix| fix.trial == trial);
+        self.applicable_fix().or(first_with(Trial::Proved)).or(first_with(Trial::Untried)).or(first_with(Trial::Failed))
+    }
+
     /// The title, with the GPU and the doubt where there are any.
     pub fn heading(&self) -> String {
         let doubt = if self.possible { "Possible: " } else { "" };

@@ -41,6 +41,8 @@ pub use text::wire_name;
 pub use version::Version;
 
 pub const SCHEMA: u32 = 1;
+pub const NOT_STORED: &str = "This run was not stored";
+pub const IMPORTED: &str = "This run came from another machine. Its commands are someone else's text, and unverified.";
 
 /// One run, as stored and as served.
 ///
@@ -124,6 +126,10 @@ impl Report {
         self.findings.iter_mut().flat_map(|finding| &mut finding.fixes).for_each(|fix| fix.apply_with = None);
     }
 
+    pub fn was_stored(&self) -> bool {
+        !self.warnings.iter().any(|warning| warning.starts_with(NOT_STORED))
+    }
+
     /// For a benchmark that has no figure at all.
     pub fn why_unmeasured(&self) -> Option<&str> {
         if self.kind != Kind::Bench || self.benchmarks.iter().any(|it| it.value.is_some()) {
@@ -196,7 +202,9 @@ pub struct ProbedEnvironment {
 impl ProbedEnvironment {
     /// Whether a difference between a run in the one and a run in the other is a change.
     pub fn is_like(&self, other: &Self) -> bool {
-        (&self.user, self.source) == (&other.user, other.source)
+        // A process has another name each time that it is started.
+        let is_same_subject = self.source == EnvironmentSource::Process || self.name == other.name;
+        (&self.user, self.source) == (&other.user, other.source) && is_same_subject
     }
 
     pub fn describe(&self) -> String {
@@ -242,5 +250,17 @@ pub struct Note {
 impl Note {
     pub fn new(subject: impl Into<String>, reason: impl Into<String>) -> Self {
         Self { subject: subject.into(), reason: reason.into() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_services_are_two_environments_and_a_restarted_process_is_one() {
+        let of = |source, name: &str| ProbedEnvironment { source, name: Some(name.to_owned()), ..Default::default() };
+        assert!(!of(EnvironmentSource::Service, "a").is_like(&of(EnvironmentSource::Service, "b")));
+        assert!(of(EnvironmentSource::Process, "7").is_like(&of(EnvironmentSource::Process, "8")));
     }
 }

@@ -59,7 +59,8 @@ pub fn mask(text: &str) -> String {
     mask_patterns(&ASSIGNMENT.replace_all(text, mask_unknown_variable))
 }
 
-fn mask_patterns(text: &str) -> String {
+/// Only what looks like a secret, where `mask` also hides the value of any variable that cudoctor does not know.
+pub fn mask_patterns(text: &str) -> String {
     let mut text = text.to_owned();
     for secret in SECRETS.iter() {
         text = secret.replace_all(&text, "${keep}***${end}").into_owned();

@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 
 use super::listing::resolve_host;
 use super::{NotFound, RunSummary, Store, members, roster, upkeep};
+use crate::gpu::bench::MEASURES;
 use crate::report::SLOWER_THAN_BEFORE;
 use crate::report::profile::{self, Figures, Profile, Slowdown};
 
@@ -42,14 +43,36 @@ pub struct HostState {
     pub slowdowns: BTreeMap<String, Slowdown>,
     /// Why its last benchmark measured nothing, if so.
     pub unmeasured: Option<String>,
+    /// Those that have been measured and are still there.
     #[serde(skip)]
-    pub figures: Arc<Figures>,
-    /// The same as JSON, with the second at which each was taken. Few of them are ever shown.
+    pub gpus: Arc<[MeasuredGpu]>,
+    /// As JSON, the second at which each of their figures was taken. Few of them are ever shown.
     #[serde(skip)]
     pub figure_times: Arc<str>,
     /// What it is called beside hosts of the same name.
     #[serde(skip)]
     pub distinct_title: Option<String>,
+}
+
+pub struct MeasuredGpu {
+    pub model: String,
+    pub device: u32,
+    /// In the order of [`MEASURES`]. A page of a large lab looks up a few hundred thousand of them.
+    pub figures: Box<[Option<f64>]>,
+}
+
+impl MeasuredGpu {
+    /// `listed` is the host's fact about its GPUs.
+    pub fn all(figures: &Figures, listed: &str) -> Arc<[Self]> {
+        let mut all = Vec::new();
+        for (model, gpus) in figures.iter().filter(|(model, _)| listed.split(", ").any(|it| it.ends_with(*model))) {
+            for (&device, by_name) in gpus {
+                let figures = MEASURES.iter().map(|measure| by_name.get(measure.name).copied()).collect();
+                all.push(Self { model: model.clone(), device, figures });
+            }
+        }
+        all.into()
+    }
 }
 
 impl HostState {
@@ -96,13 +119,6 @@ impl HostState {
 
     pub fn takes_requests(&self) -> bool {
         self.agent_version.is_some() && !self.revoked
-    }
-
-    /// The model, number and figures of each GPU that has been measured and is still there.
-    pub fn gpus(&self) -> impl Iterator<Item = (&str, u32, &BTreeMap<String, f64>)> {
-        let is_there = |model: &str| self.fact(profile::GPU).split(", ").any(|listed| listed.ends_with(model));
-        let models = self.figures.iter().filter(move |(model, _)| is_there(model));
-        models.flat_map(|(model, gpus)| gpus.iter().map(move |(&device, figures)| (model.as_str(), device, figures)))
     }
 }
 

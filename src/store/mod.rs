@@ -25,7 +25,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, ToSql, TransactionBehavior};
 
 pub use figures::Measured;
-pub use hosts::HostState;
+pub use hosts::{HostState, MeasuredGpu};
 pub use jobs::JobRecord;
 pub use listing::{Cursors, Filter, Page, RunSummary};
 pub use members::{Applicant, Banned, Contact, Standing};

@@ -1,14 +1,14 @@
 //! Every host's state, kept in memory. Reading and parsing them all for each page would take a large lab too long.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use anyhow::Result;
 use rusqlite::{Connection, Row};
 
-use super::{HostState, RunSummary, moment};
-use crate::report::profile::{Profile, WSL_NAME};
+use super::{HostState, MeasuredGpu, RunSummary, moment};
+use crate::report::profile::{GPU, Profile, WSL_NAME};
 
 const MEMBERS: &str = "SELECT host_id, agent_version, last_contact, clone_of, silent_from < unixepoch(), \
     tokens.rowid IS NULL OR revoked_with NOT NULL FROM members LEFT JOIN tokens USING (host_id)";
@@ -17,6 +17,8 @@ const MEMBERS: &str = "SELECT host_id, agent_version, last_contact, clone_of, si
 pub struct Roster {
     /// Without their membership, which changes with every check-in.
     hosts: HashMap<String, HostState>,
+    /// Hosts that are set up alike share one copy of their facts.
+    profiles: HashSet<Arc<Profile>>,
     last_change: i64,
 }
 
@@ -27,21 +29,31 @@ impl Roster {
         for change in changes.query_map([self.last_change], |row| <(i64, String)>::try_from(row))? {
             let (number, id) = change?;
             match without_membership(connection, &id)? {
-                Some(host) => self.hosts.insert(id, host),
+                Some(host) => {
+                    let facts = self.shared(host.facts);
+                    self.hosts.insert(id, HostState { facts, ..host })
+                }
                 None => self.hosts.remove(&id),
             };
             self.last_change = number;
         }
+        self.profiles.retain(|facts| Arc::strong_count(facts) > 1);
 
-        let mut hosts: HashMap<_, _> = self.hosts.iter().map(|(id, host)| (id.as_str(), host.clone())).collect();
+        let mut hosts: Vec<_> = self.hosts.values().cloned().collect();
+        let places: HashMap<_, _> = self.hosts.keys().map(String::as_str).zip(0..).collect();
         let mut members = connection.prepare_cached(MEMBERS)?;
         let mut members = members.query([])?;
         while let Some(member) = members.next()? {
-            if let Some(host) = hosts.get_mut(member.get_ref(0)?.as_str()?) {
-                add_membership(host, member)?;
+            if let Some(&place) = places.get(member.get_ref(0)?.as_str()?) {
+                add_membership(&mut hosts[place], member)?;
             }
         }
-        Ok(hosts.into_values().collect())
+        Ok(hosts)
+    }
+
+    fn shared(&mut self, facts: Arc<Profile>) -> Arc<Profile> {
+        self.profiles.insert(Arc::clone(&facts));
+        self.profiles.get(&facts).cloned().unwrap_or(facts)
     }
 }
 
@@ -67,8 +79,8 @@ fn without_membership(connection: &Connection, id: &str) -> Result<Option<HostSt
         label: row.get(1)?,
         latest: row.get::<_, Option<i64>>(2)?.map(|seq| RunSummary::at(connection, seq)).transpose()?.map(Arc::new),
         likeness: likeness(&facts),
+        gpus: MeasuredGpu::all(&serde_json::from_str(text(4)?)?, facts.get(GPU).map_or("", String::as_str)),
         facts: Arc::new(facts),
-        figures: Arc::new(serde_json::from_str(text(4)?)?),
         figure_times: text(5)?.into(),
         slowdowns: serde_json::from_str(text(6)?)?,
         unmeasured: row.get(7)?,

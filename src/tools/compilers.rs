@@ -1,19 +1,10 @@
 //! Builds and runs the samples with the flags that a newcomer would use: none.
 
-use super::workshop::{Built, Outcome, Stop, Workshop};
+use super::workshop::{Built, Finished, Outcome, Stop, Workshop};
 use crate::report::StepId;
 
 const BUILD_SECONDS: u64 = 180;
 const RUN_SECONDS: u64 = 30;
-
-/// What later steps need, the slowest first. None of it touches the GPU.
-pub const BUILDS: [fn(&Workshop) -> Built; 5] = [
-    |workshop| build(workshop, "sort", "sort", &[]),
-    build_with_cmake,
-    build_stdpar,
-    |workshop| build(workshop, "managed", "managed", &[]),
-    |workshop| super::debuggers::prepare(workshop, "cuda-gdb").map(drop),
-];
 
 pub fn build_only(workshop: &Workshop, _: StepId) -> Outcome {
     build(workshop, "kernel", "kernel", &[])?;
@@ -28,22 +19,18 @@ pub fn with_nvcc(workshop: &Workshop, id: StepId) -> Outcome {
     };
     nvcc(workshop).and_then(|_| workshop.need_gpu())?;
     build(workshop, sample, sample, &[])?;
-    workshop.run(sample, &[], RUN_SECONDS)?.verified()
+    workshop.try_on_gpu(sample, &[], RUN_SECONDS, Finished::verified)
 }
 
 pub fn with_cmake(workshop: &Workshop, _: StepId) -> Outcome {
     build_with_cmake(workshop)?;
     for sample in ["build/kernel", "build/managed"] {
-        workshop.run(sample, &[], RUN_SECONDS)?.verified()?;
+        workshop.try_on_gpu(sample, &[], RUN_SECONDS, Finished::verified)?;
     }
     Ok("two samples were built, and their results are right".to_owned())
 }
 
 fn build_with_cmake(workshop: &Workshop) -> Built {
-    workshop.once("cmake", || configure_and_build(workshop))
-}
-
-fn configure_and_build(workshop: &Workshop) -> Built {
     if cfg!(windows) {
         return Err(Stop::Skipped("on Windows, cudoctor does not try CMake".to_owned()));
     }
@@ -65,13 +52,9 @@ pub fn nvaccelinfo(workshop: &Workshop, _: StepId) -> Outcome {
 }
 
 pub fn stdpar(workshop: &Workshop, _: StepId) -> Outcome {
-    build_stdpar(workshop)?;
-    workshop.run("stdpar", &[], RUN_SECONDS)?.verified()
-}
-
-fn build_stdpar(workshop: &Workshop) -> Built {
-    let (compiler, arguments) = (hpc_tool(workshop, "nvc++")?, ["-stdpar=gpu", "stdpar.cpp", "-o", "stdpar"]);
-    workshop.once("stdpar", || workshop.run(&compiler, &arguments, BUILD_SECONDS)?.succeeded().map(drop))
+    let arguments = ["-stdpar=gpu", "stdpar.cpp", "-o", "stdpar"];
+    workshop.run(&hpc_tool(workshop, "nvc++")?, &arguments, BUILD_SECONDS)?.succeeded()?;
+    workshop.try_on_gpu("stdpar", &[], RUN_SECONDS, Finished::verified)
 }
 
 pub fn build(workshop: &Workshop, sample: &str, output: &str, flags: &[&str]) -> Built {

@@ -19,18 +19,19 @@ pub fn cuda_gdb(workshop: &Workshop, _: StepId) -> Outcome {
     let gdb = prepare(workshop, "cuda-gdb")?;
     let script = ["set cuda break_on_launch application", "run", "info cuda kernels", "kill"];
     let arguments: Vec<_> = script.iter().flat_map(|command| ["-ex", command]).collect();
-    let session = workshop.run(gdb, &[&["-nx", "-batch"], &arguments[..], &["./debug"]].concat(), SECONDS)?;
-    session.printed(&["Switching focus to CUDA kernel", "CUDA thread hit"], "it stopped inside a kernel")
+    workshop.try_on_gpu(gdb, &[&["-nx", "-batch"], &arguments[..], &["./debug"]].concat(), SECONDS, |session| {
+        session.printed(&["Switching focus to CUDA kernel", "CUDA thread hit"], "it stopped inside a kernel")
+    })
 }
 
 pub fn compute_sanitizer(workshop: &Workshop, _: StepId) -> Outcome {
     let sanitizer = prepare(workshop, "compute-sanitizer")?;
-    workshop
-        .run(sanitizer, &["./debug", "overrun"], SECONDS)?
-        .printed(&["Invalid __global__ read"], "it found a planted overrun")
+    workshop.try_on_gpu(sanitizer, &["./debug", "overrun"], SECONDS, |check| {
+        check.printed(&["Invalid __global__ read"], "it found a planted overrun")
+    })
 }
 
-pub fn prepare<'a>(workshop: &Workshop<'a>, name: &str) -> Result<&'a str, Stop> {
+fn prepare<'a>(workshop: &Workshop<'a>, name: &str) -> Result<&'a str, Stop> {
     let tool = workshop.find(name, |tools| tools.debuggers.iter().find(|path| path.ends_with(name)))?;
     workshop.need_gpu()?;
     compilers::build(workshop, "kernel", "debug", &["-g", "-G"]).map(|()| tool.as_str())

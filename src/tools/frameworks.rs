@@ -1,6 +1,6 @@
 //! One checked operation on the GPU in each framework.
 
-use super::workshop::{Outcome, Stop, Workshop, program_of};
+use super::workshop::{Finished, Outcome, Stop, Workshop, program_of};
 use crate::facts::python::OF_THE_PROJECT;
 use crate::report::{Lossy, StepId, wire_name};
 
@@ -16,5 +16,5 @@ pub fn run(workshop: &Workshop, id: StepId) -> Outcome {
         ));
     }
     workshop.need_gpu()?;
-    workshop.run(&python.interpreter, &["-B", &program_of(&wire_name(id))], SECONDS)?.verified()
+    workshop.try_on_gpu(&python.interpreter, &["-B", &program_of(&wire_name(id))], SECONDS, Finished::verified)
 }

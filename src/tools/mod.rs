@@ -4,9 +4,11 @@ mod compilers;
 mod debuggers;
 mod frameworks;
 mod room;
+mod turns;
 mod workshop;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread;
 use std::time::Instant;
 
@@ -14,13 +16,13 @@ use anyhow::{Result, ensure};
 
 use crate::child::Environment;
 use crate::facts::{Facts, Readings};
-use crate::gpu::Watcher;
 use crate::report::{Failure, Fault, Status, Step, StepId, units, wire_name};
+use crate::watcher::Watcher;
+use turns::Turns;
 use workshop::{Outcome, Stop, Workshop};
 
 type Check = fn(&Workshop, StepId) -> Outcome;
 
-const BEFORE_THE_BUILDS: usize = 3;
 const TOOLS: [(StepId, Check); 10] = [
     (StepId::NvidiaSmi, debuggers::nvidia_smi),
     (StepId::NvccBuild, compilers::build_only),
@@ -49,52 +51,87 @@ pub struct Setting<'a> {
     pub watcher: &'a dyn Watcher,
 }
 
-/// Every tool, or only one. They take turns on the GPU, since each needs a context's worth of its memory. Once nvcc
-/// has shown that it works, the other samples are compiled meanwhile.
+/// Every tool, or only one. As many run side by side as the machine has room for.
 pub fn check(setting: Setting, environment: &Environment, only: Option<StepId>) -> Result<Vec<Checked>> {
+    let frameworks = StepId::frameworks().map(|(id, _)| (id, frameworks::run as Check));
+    let wanted = TOOLS.into_iter().chain(frameworks).filter(|(id, _)| only.is_none_or(|only| only == *id));
+    let jobs: Vec<_> = wanted.map(|(id, check)| Job { id, check, result: OnceLock::new() }).collect();
+
+    let lanes = room::tools_at_once(setting.readings).min(jobs.len());
     let gpu = room::choose(setting.facts, setting.readings, setting.steps);
-    let workshop = Workshop::new(setting.facts, setting.watcher, environment, gpu)?;
-    let frameworks: Vec<_> = StepId::frameworks().map(|(id, _)| (id, frameworks::run as Check)).collect();
-    let (first, need_builds) = TOOLS.split_at(BEFORE_THE_BUILDS);
-    let (mut checked, next_build) = (Vec::<Checked>::new(), AtomicUsize::new(0));
+    let places = gpu.as_ref().map_or(1, |gpu| room::contexts_at_once(gpu, setting.readings).min(lanes));
+    let workshop = Workshop::new(setting.facts, setting.watcher, environment, gpu, Turns::new(places))?;
+    let shift =
+        Shift { workshop, watcher: setting.watcher, jobs, next: AtomicUsize::new(0), running: Mutex::default() };
     thread::scope(|scope| {
-        for (id, check) in [first, &frameworks, need_builds].concat() {
-            if only.is_some_and(|only| only != id) {
-                continue;
-            }
-            setting.watcher.progress(&progress(checked.last(), id));
-            let blocker =
-                checked.iter().find(|it| it.step.status == Status::Failed && builds_on(id).contains(&it.step.id));
-            let result = match blocker {
-                Some(below) => Checked { step: Step::blocked(id, None, below.step.id), output: String::new() },
-                None => attempt(&workshop, id, check),
-            };
-            if id == StepId::NvccKernel && result.step.passed() && only.is_none() {
-                for _ in 0..room::spare_compilers(setting.readings).min(compilers::BUILDS.len()) {
-                    scope.spawn(|| build_ahead(&workshop, &next_build));
-                }
-            }
-            checked.push(result);
-            ensure!(!setting.watcher.is_cancelled(), "the run was cancelled");
+        for _ in 0..lanes {
+            scope.spawn(|| shift.work());
         }
-        Ok(())
-    })?;
-    // A stable sort, which puts the frameworks last again.
-    checked.sort_by_key(|it| frameworks.iter().any(|(id, _)| *id == it.step.id));
-    Ok(checked)
+    });
+    ensure!(!setting.watcher.is_cancelled(), "the run was cancelled");
+    Ok(shift.jobs.into_iter().filter_map(|job| job.result.into_inner()).collect())
 }
 
-fn build_ahead(workshop: &Workshop, next: &AtomicUsize) {
-    while let Some(build) = compilers::BUILDS.get(next.fetch_add(1, Ordering::Relaxed)) {
-        // The step that needs it gets the same outcome.
-        let _ = build(workshop);
+struct Job {
+    id: StepId,
+    check: Check,
+    result: OnceLock<Checked>,
+}
+
+/// The jobs, and what the threads that do them share.
+struct Shift<'a> {
+    workshop: Workshop<'a>,
+    watcher: &'a dyn Watcher,
+    jobs: Vec<Job>,
+    next: AtomicUsize,
+    running: Mutex<Vec<StepId>>,
+}
+
+impl Shift<'_> {
+    fn work(&self) {
+        while let Some(job) = self.jobs.get(self.next.fetch_add(1, Ordering::Relaxed)) {
+            if self.watcher.is_cancelled() {
+                return;
+            }
+            self.result_of(job);
+        }
     }
-}
 
-fn progress(last: Option<&Checked>, next: StepId) -> String {
-    match last.map(|it| &it.step).filter(|step| step.status != Status::Skipped) {
-        Some(step) => format!("{}: {}. Trying {}", step.id.label(), wire_name(step.status), next.label()),
-        None => format!("Trying {}", next.label()),
+    /// Does the job, or waits for the thread that is doing it.
+    fn result_of<'a>(&self, job: &'a Job) -> &'a Checked {
+        job.result.get_or_init(|| {
+            let mut below = self.jobs.iter().filter(|other| builds_on(job.id).contains(&other.id));
+            if let Some(blocker) = below.find(|other| self.result_of(other).step.status == Status::Failed) {
+                return Checked { step: Step::blocked(job.id, None, blocker.id), output: String::new() };
+            }
+            self.announce_start(job.id);
+            let checked = attempt(&self.workshop, job.id, job.check);
+            self.announce_end(&checked.step);
+            checked
+        })
+    }
+
+    fn announce_start(&self, id: StepId) {
+        let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        running.push(id);
+        self.announce(&running);
+    }
+
+    fn announce_end(&self, step: &Step) {
+        let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        running.retain(|id| *id != step.id);
+        if step.status != Status::Skipped {
+            self.watcher.result(&format!("{}: {}", step.id.label(), wire_name(step.status)));
+        }
+        self.announce(&running);
+    }
+
+    fn announce(&self, running: &[StepId]) {
+        match running {
+            [] => {}
+            [only] => self.watcher.progress(&format!("Trying {}", only.label())),
+            [oldest, rest @ ..] => self.watcher.progress(&format!("Trying {} and {} more", oldest.label(), rest.len())),
+        }
     }
 }
 

@@ -14,10 +14,8 @@ const RAM_OF_A_TOOL: u64 = 3 * units::GIB / 2;
 pub fn choose<'a>(facts: &'a Facts, readings: &Readings, steps: &[Step]) -> Result<&'a Gpu, String> {
     let mut most_free = None;
     for gpu in facts.gpus.iter().filter(|gpu| is_verified(gpu, steps)) {
-        // NVML lists every GPU, in an order of its own.
-        let telemetry = readings.gpus.iter().find(|telemetry| gpu.has_uuid(&telemetry.uuid));
         let needed = ROOM_NEEDED.min(gpu.memory_bytes.value().unwrap_or(0) / 2);
-        match telemetry.and_then(|telemetry| telemetry.free_memory_bytes.value()) {
+        match free_bytes(gpu, readings) {
             Some(free) if free < needed => most_free = most_free.max(Some(free)),
             _ => return Ok(gpu),
         }
@@ -28,11 +26,25 @@ pub fn choose<'a>(facts: &'a Facts, readings: &Readings, steps: &[Step]) -> Resu
     })
 }
 
-/// How many compilers may run beside one other tool. WSL's memory is often small.
-pub fn spare_compilers(readings: &Readings) -> usize {
+/// WSL's memory is often small, so one tool's share is kept in reserve.
+pub fn tools_at_once(readings: &Readings) -> usize {
     let free = readings.kernel.get().and_then(|kernel| kernel.free_ram_bytes.value()).unwrap_or_default();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    cores.min((free / RAM_OF_A_TOOL).saturating_sub(1) as usize)
+    ((free / RAM_OF_A_TOOL) as usize).saturating_sub(1).clamp(1, cores)
+}
+
+/// How many tools may be on the GPU together. Half of its free memory is left to other programs.
+pub fn contexts_at_once(gpu: &Gpu, readings: &Readings) -> usize {
+    let mode = gpu.attributes.as_ref().and_then(|attributes| attributes.compute_mode.get());
+    if mode.is_none_or(|mode| mode != "default") {
+        return 1;
+    }
+    (free_bytes(gpu, readings).unwrap_or_default() / 2 / ROOM_NEEDED).max(1) as usize
+}
+
+fn free_bytes(gpu: &Gpu, readings: &Readings) -> Option<u64> {
+    // NVML lists every GPU, in an order of its own.
+    readings.gpus.iter().find(|telemetry| gpu.has_uuid(&telemetry.uuid))?.free_memory_bytes.value()
 }
 
 fn is_verified(gpu: &Gpu, steps: &[Step]) -> bool {
@@ -44,7 +56,7 @@ fn is_verified(gpu: &Gpu, steps: &[Step]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::gpu::Telemetry;
+    use crate::gpu::{Attributes, Telemetry};
     use crate::report::Fact;
     use crate::report::units::{GIB, MIB};
 
@@ -64,6 +76,19 @@ mod tests {
             Readings { gpus: vec![telemetry("b", free_on_b), telemetry("a", free_on_a)], ..Readings::default() };
         let steps = [0, 1].map(|index| Step::new(StepId::Kernel, Some(index), Status::Passed, ""));
         choose(&facts, &readings, &steps).map(|gpu| gpu.index)
+    }
+
+    #[test]
+    fn tools_share_only_half_of_a_gpus_free_memory_and_never_an_exclusive_gpu() {
+        let at_once = |mode: &str, free| {
+            let uuid = Fact::present("a".to_owned());
+            let attributes = Attributes { compute_mode: Fact::present(mode.to_owned()), ..Attributes::default() };
+            let gpu = Gpu { uuid: uuid.clone(), attributes: Some(attributes), ..Gpu::default() };
+            let telemetry = Telemetry { uuid, free_memory_bytes: Fact::present(free), ..Telemetry::default() };
+            contexts_at_once(&gpu, &Readings { gpus: vec![telemetry], ..Readings::default() })
+        };
+        assert_eq!([at_once("default", 2 * GIB), at_once("default", 12 * GIB)], [1, 4]);
+        assert_eq!(at_once("exclusive process", 12 * GIB), 1);
     }
 
     #[test]

@@ -10,17 +10,20 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
+use super::turns::Turns;
 use crate::child::{self, Environment};
 use crate::facts::Facts;
 use crate::facts::toolkits::Toolkits;
 use crate::frameworks::{FRAMEWORKS, SHARED_SOURCE};
-use crate::gpu::{Gpu, Watcher};
+use crate::gpu::Gpu;
 use crate::report::{Lossy, secrets};
+use crate::watcher::Watcher;
 
 /// Every sample ends with this and what it did, once it has checked its own result.
 const VERIFIED: &str = "verified: ";
 /// A sample that finds that it does not apply says so after this.
 const SKIPPED: &str = "skipped: ";
+const WRONG: &str = "the GPU's result is wrong";
 
 const SAMPLES: [(&str, &str); 7] = [
     ("check.h", include_str!("samples/check.h")),
@@ -49,6 +52,7 @@ pub struct Workshop<'a> {
     folder: TempDir,
     /// Or why no GPU can be used.
     gpu: Result<&'a Gpu, String>,
+    turns: Turns,
     builds: Mutex<HashMap<String, Arc<OnceLock<Built>>>>,
 }
 
@@ -66,6 +70,7 @@ impl<'a> Workshop<'a> {
         watcher: &'a dyn Watcher,
         environment: &Environment,
         gpu: Result<&'a Gpu, String>,
+        turns: Turns,
     ) -> Result<Self> {
         let folder = tempfile::tempdir().context("cannot make a temporary folder for the deep probe")?;
         SAMPLES.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
@@ -93,7 +98,7 @@ impl<'a> Workshop<'a> {
         environment.set("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
         environment.set("TF_FORCE_GPU_ALLOW_GROWTH", "true");
         environment.set("LC_MESSAGES", "C");
-        Ok(Self { facts, watcher, environment, folder, gpu, builds: Mutex::default() })
+        Ok(Self { facts, watcher, environment, folder, gpu, turns, builds: Mutex::default() })
     }
 
     pub fn find<T>(&self, what: &str, pick: impl FnOnce(&'a Toolkits) -> Option<T>) -> Result<T, Stop> {
@@ -117,6 +122,27 @@ impl<'a> Workshop<'a> {
         let outcome = Arc::clone(builds.entry(name.to_owned()).or_default());
         drop(builds);
         outcome.get_or_init(build).clone()
+    }
+
+    /// A program that fails beside others gets a second try alone, so that they are not the cause of its failure.
+    /// They cannot be the cause of a wrong result.
+    pub fn try_on_gpu(
+        &self,
+        program: &str,
+        arguments: &[&str],
+        seconds: u64,
+        judge: fn(Finished) -> Outcome,
+    ) -> Outcome {
+        let in_turn = |_turn| judge(self.run(program, arguments, seconds)?);
+        let first = in_turn(self.turns.beside_others());
+        let may_be_crowded_out = matches!(&first, Err(Stop::Failed { output, .. }) if !output.contains(WRONG));
+        if !may_be_crowded_out || !self.turns.are_shared() {
+            return first;
+        }
+        match in_turn(self.turns.alone()) {
+            Err(Stop::Skipped(_)) => first,
+            second => second,
+        }
     }
 
     /// A relative `program` is one that was built here. Running out of time is no failure: disks can be slow.
@@ -186,4 +212,25 @@ impl Finished {
 
 pub fn program_of(framework: &str) -> String {
     format!("try_{framework}.py")
+}
+
+#[cfg(unix)]
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::watcher::Unwatched;
+
+    fn passes_after_one_failure(places: usize, complaint: &str) -> bool {
+        let (facts, gpu) = (Facts::default(), Gpu::default());
+        let workshop =
+            Workshop::new(&facts, &Unwatched, &Environment::default(), Ok(&gpu), Turns::new(places)).unwrap();
+        let script = "[ -e tried ] && echo 'verified: alone'; : > tried; echo \"$0\"";
+        workshop.try_on_gpu("/bin/sh", &["-c", script, complaint], 60, Finished::verified).is_ok()
+    }
+
+    #[test]
+    fn only_a_failure_beside_other_tools_gets_a_second_try_and_never_a_wrong_result() {
+        assert!(passes_after_one_failure(2, "out of memory"));
+        assert!(!passes_after_one_failure(1, "out of memory") && !passes_after_one_failure(2, WRONG));
+    }
 }

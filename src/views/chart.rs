@@ -62,20 +62,16 @@ pub fn charts(runs: &[Measured]) -> Vec<Chart<'_>> {
     let mut charts: Vec<Chart> = Vec::new();
     let figures = || runs.iter().flat_map(|run| &run.benchmarks);
     for figure in figures().filter(|it| it.counts()).chain(figures().filter(|it| it.value.is_some())) {
-        if !charts.iter().any(|chart| is_same_series(chart.latest, figure)) {
+        if !charts.iter().any(|chart| chart.latest.is_same_series(figure)) {
             charts.push(chart(runs, figure));
         }
     }
     charts
 }
 
-fn is_same_series(a: &Benchmark, b: &Benchmark) -> bool {
-    a.name == b.name && a.device_uuid == b.device_uuid && (a.device_uuid.is_some() || a.device == b.device)
-}
-
 fn chart<'a>(runs: &'a [Measured], latest: &'a Benchmark) -> Chart<'a> {
     let in_run = |at: &'a Measured| {
-        at.benchmarks.iter().find_map(|it| Some((at, it, it.value.filter(|_| is_same_series(it, latest))?)))
+        at.benchmarks.iter().find_map(|it| Some((at, it, it.value.filter(|_| it.is_same_series(latest))?)))
     };
     let series: Vec<_> = runs.iter().rev().filter_map(in_run).collect();
     // From zero, so that noise looks as small as it is.

@@ -12,9 +12,7 @@ pub fn report(report: &Report, imported: bool) -> String {
             super::utc(report.created_at)
         )),
     ];
-    parts.extend(
-        imported.then(|| "**This run came from another machine. Its commands and results are unverified.**".to_owned()),
-    );
+    parts.extend(imported.then(|| format!("**{}**", crate::report::IMPORTED)));
     parts.extend(report.program.as_ref().map(|program| section("The program", program.details().into_iter())));
     parts.extend(report.findings.iter().filter(|it| !it.routine).map(finding));
     if let Some(diff) = &report.since_it_worked {
@@ -59,6 +57,9 @@ fn finding(finding: &Finding) -> String {
         parts.extend(
             fix.scripts().into_iter().map(|script| block([format!("# {}", script.shell.label()), script.text])),
         );
+    }
+    if !finding.avoid.is_empty() {
+        parts.push(format!("**Avoid.** {}", text(&finding.avoid.join(" "))));
     }
     parts.extend(finding.provenance().map(text));
     parts.retain(|part| !part.is_empty());

@@ -10,9 +10,9 @@ use tokio::sync::Semaphore;
 
 use super::{Problem, Service, options};
 use crate::doctor::{Against, Origin};
-use crate::gpu::Watcher;
 use crate::logs::{LARGEST_LOG, Refusal};
 use crate::report::{EnvironmentSource, Explanation};
+use crate::watcher::Watcher;
 
 /// Each log is held in memory while it is read.
 static TURNS: Semaphore = Semaphore::const_new(2);
@@ -43,14 +43,7 @@ pub async fn body(request: Request) -> Result<Bytes, Problem> {
 pub async fn explain(service: &Service, choices: Choices, log: Bytes) -> Result<Explanation, Problem> {
     let turn = TURNS.acquire().await?;
     let probe = options::request(service, choices.environment, choices.python).await?;
-    let against = match (choices.run, choices.platform) {
-        (Some(_), Some(_)) => {
-            return Err(Problem::bad_request("give run or platform, not both: a run has its own platform"));
-        }
-        (Some(run), None) => Against::Run(run),
-        (None, Some(origin)) => Against::Nothing(origin),
-        (None, None) => Against::ProbeOrLastRun(probe.into()),
-    };
+    let against = Against::choose(choices.run, choices.platform, probe)?;
     let waiting = Arc::new(());
     let client = Client(Arc::downgrade(&waiting));
     let explained = service.ask(move |doctor| {

@@ -77,7 +77,7 @@ impl Bells {
 impl RemoteOptions {
     /// The body overrides the query.
     pub fn with_json(self, body: &[u8]) -> Result<Self, Problem> {
-        let json: Self = super::options::json_or_nothing(body)?;
+        let json: Self = super::input::json_or_nothing(body)?;
         Ok(Self {
             deep: json.deep.or(self.deep),
             measures: json.measures.or(self.measures),

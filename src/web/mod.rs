@@ -5,6 +5,7 @@ mod api;
 mod assets;
 mod connections;
 mod explain;
+mod input;
 mod lab;
 mod listen;
 mod options;

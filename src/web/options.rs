@@ -1,13 +1,12 @@
 //! The options of a probe or a benchmark, from the query, a form or a JSON body.
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use utoipa::{IntoParams, ToSchema};
 
+use super::input::json_or_nothing;
 use super::{Problem, Service};
-use crate::doctor::{BenchChoices, Choice, Comparison, Doctor, Request, Work};
+use crate::doctor::{BenchChoices, Choice, Request, Work};
 use crate::report::EnvironmentSource;
-use crate::store::Filter;
 
 pub const DEEP_IS_FOR_PROBES: &str = "deep is an option of a probe, not of a benchmark";
 
@@ -39,27 +38,6 @@ pub struct Options {
     #[param(minimum = 1)]
     #[schema(minimum = 1)]
     cap_mib: Option<u32>,
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct Ends {
-    /// By default the host's pinned run, or else its last working one.
-    from: Option<String>,
-    /// By default the latest run.
-    to: Option<String>,
-}
-
-impl Ends {
-    pub fn or_to(self, run: Option<String>) -> Self {
-        Self { to: self.to.or(run), ..self }
-    }
-
-    pub fn compare(&self, doctor: &Doctor) -> anyhow::Result<Comparison> {
-        let [from, to] = [&self.from, &self.to].map(|name| name.as_deref().filter(|name| !name.is_empty()));
-        doctor.compare(from, to)
-    }
 }
 
 #[derive(Clone, Deserialize, ToSchema)]
@@ -152,24 +130,4 @@ pub async fn request(
     let usual = service.usual.clone();
     let choice = Choice { environment: environment.unwrap_or(usual.environment), python: python.unwrap_or_default() };
     service.ask(move |doctor| doctor.as_chosen(&usual, &choice)).await
-}
-
-pub fn json_or_nothing<T: DeserializeOwned + Default>(body: &[u8]) -> Result<T, Problem> {
-    if body.trim_ascii().is_empty() { Ok(T::default()) } else { json_object(body) }
-}
-
-pub fn json_object<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
-    let object = serde_json::from_str::<serde_json::Map<_, _>>(&encoding_rs::UTF_8.decode(body).0);
-    object
-        .and_then(T::deserialize)
-        .map_err(|error| Problem::bad_request(format!("the body is not a JSON object of options: {error}")))
-}
-
-pub fn checked(filter: Filter) -> Result<Filter, Problem> {
-    match filter.limit {
-        Some(limit) if !(1..=Filter::LARGEST_PAGE).contains(&limit) => {
-            Err(Problem::bad_request(format!("limit must be from 1 to {}", Filter::LARGEST_PAGE)))
-        }
-        _ => Ok(filter),
-    }
 }

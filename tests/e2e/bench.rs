@@ -28,7 +28,8 @@ fn a_miscomputing_card_is_caught_by_each_measure_and_the_others_survive() {
         ("sum", "read"),
         ("fp32", "burn"),
         ("fp64", "fp64"),
-        ("tensor", "fp16-tensor"),
+        ("mma_fp16", "fp16-tensor"),
+        ("mma_fp8", "fp8-tensor"),
     ] {
         let report = User::with_driver(&format!("{kernel} miscompute")).report(&["bench", name, "small-copy"]);
         report.expect("broken", "wrong-results");
@@ -38,11 +39,49 @@ fn a_miscomputing_card_is_caught_by_each_measure_and_the_others_survive() {
 }
 
 #[test]
+fn a_tensor_product_that_is_wrong_alike_in_every_block_is_caught() {
+    let report = User::with_driver("sm 90\nwgmma_fp8 misround").report(&["bench", "fp8-tensor"]);
+    assert_has(&report.expect("broken", "wrong-results").to_string(), "1 of 16384 results are wrong");
+}
+
+#[test]
+fn each_gpu_and_driver_gets_the_tensor_kernels_that_it_can_run_and_the_reason_for_the_rest() {
+    let (old, new) = ("with mma", "with wgmma");
+    for (settings, expected) in [
+        ("sm 90", [new; 4]),
+        ("sm 90\ncuda_version 11080", [old, old, old, "needs a driver for CUDA 12.0"]),
+        ("sm 120", [old; 4]),
+        ("sm 89\ncuda_version 12030", [old, old, old, "needs a driver for CUDA 12.4"]),
+        ("sm 86", [old, old, old, "have no FP8"]),
+        ("sm 75", [old, "have no BF16", "have no TF32", "have no FP8"]),
+        ("sm 61", ["no tensor cores"; 4]),
+    ] {
+        let names = ["fp16-tensor", "bf16-tensor", "tf32-tensor", "fp8-tensor"];
+        let report = User::with_driver(settings).report(&[&["bench", "small-copy"], &names[..]].concat());
+        assert_eq!(report.measure("small-copy")["status"], "passed");
+        for ((name, detail), rate) in names.into_iter().zip(expected).zip([0.075, 0.075, 0.0375, 0.15]) {
+            let figure = report.measure(name);
+            assert_has(figure["detail"].as_str().unwrap(), detail);
+            assert_eq!(figure["status"], if detail.starts_with("with") { "passed" } else { "skipped" });
+            let right = if detail == new { 2.0 * rate } else { rate };
+            assert!(figure["value"].as_f64().is_none_or(|value| (value / right - 1.0).abs() < 1e-3), "{figure}");
+        }
+    }
+}
+
+#[test]
 fn a_measure_that_crashes_or_hangs_does_not_lose_the_others() {
     let report = User::with_driver("copy crash\ntriad hang").impatient().report(&["bench", "copy", "triad", "read"]);
     let outcomes = ["copy", "triad", "read"].map(|name| report.measure(name)["failure"]["fault"].to_string());
     assert_eq!(outcomes, ["\"crash\"", "\"hang\"", "null"]);
     assert!(report.measure("read")["value"].is_f64());
+}
+
+#[test]
+fn a_compiler_that_crashes_on_one_kernel_costs_only_its_measure() {
+    let report = User::with_driver("compiling_mma crash").report(&["bench", "copy", "fp16-tensor", "small-copy"]);
+    let statuses = ["copy", "fp16-tensor", "small-copy"].map(|name| &report.measure(name)["status"]);
+    assert_eq!(statuses, ["passed", "failed", "passed"]);
 }
 
 #[test]

@@ -189,3 +189,15 @@ fn capture_writes_a_redacted_run_that_another_cudoctor_can_judge_a_log_against()
     let log = helper.write("log", "No CUDA GPUs are available");
     assert_has(&helper.run(&["explain", &log, "--run", "latest"]).stdout, "CUDA_VISIBLE_DEVICES=3");
 }
+
+#[test]
+fn capture_needs_no_history_and_markdown_keeps_the_advice_to_avoid() {
+    let user = User::with_driver("").loading("stub");
+    let not_a_folder = user.write("file", "");
+    let said = user.run(&["capture", "--json", "--data-dir", &not_a_folder]);
+    let said: serde_json::Value = serde_json::from_str(&said.stdout).unwrap();
+    assert_has(&std::fs::read_to_string(user.path(said["file"].as_str().unwrap())).unwrap(), "stub-libcuda-loaded");
+
+    user.probe();
+    assert_has(&user.run(&["export", "--format", "markdown"]).stdout, "**Avoid.** ");
+}

@@ -52,12 +52,42 @@ static double run_memory_kernel(const char* name, void** arguments) {
     return 5e-4;
 }
 
+// Number `index` of a row in a tensor format, by the format's own rules.
+static double tensor_number(const uint32_t* row, int index, int bits, int exponent_bits) {
+    uint32_t number = row[index * bits / 32] << (32 - bits - index * bits % 32) >> (32 - bits) << (32 - bits);
+    int exponent = (int)(number << 1 >> (32 - exponent_bits)) - ((1 << (exponent_bits - 1)) - 1);
+    double size = (1 + (number << (1 + exponent_bits)) / 4294967296.0) / (1 << -exponent);
+    return number >> 31 ? -size : size;
+}
+
+// Hopper's instruction is twice as fast here, and a narrower format is faster in proportion.
+static double run_tensor_kernel(const char* name, unsigned blocks, unsigned threads, void** arguments) {
+    int scale = name[0] == 'w' ? 2 : 1, columns = 64 * scale, row_words = 32 * scale;
+    int bits = atoi(strpbrk(name, "138")), exponent_bits = bits == 8 ? 4 : strstr(name, "fp16") ? 5 : 8;
+    int depth = row_words * 32 / bits, passes = scale == 2 ? 1 : 8;
+    // Every launch has the same operands.
+    static float product[128 * 128];
+    static const char* multiplied_by;
+    for (int i = 0; multiplied_by != name && i < 128 * columns; i++) {
+        uint32_t *a = WORDS(2) + i / columns * row_words, *b = WORDS(3) + i % columns * row_words;
+        product[i] = 0;
+        for (int k = 0; k < depth; k++) {
+            product[i] += passes * tensor_number(a, k, bits, exponent_bits) * tensor_number(b, k, bits, exponent_bits);
+        }
+    }
+    multiplied_by = name;
+    memcpy(WORDS(1), product, 128 * columns * sizeof(float));
+    if (says(name, "misround")) FLOATS(1)[77] += 1;
+    memset(WORDS(0), 0, blocks * threads * 4);
+    for (unsigned i = 0; i < blocks * 128 * columns; i++) {
+        WORDS(0)[i / (128 * columns) * threads + i % threads] += WORDS(1)[i % (128 * columns)] * COUNT(4);
+    }
+    return 2.0 * 128 * columns * depth * passes * blocks * COUNT(4) / (3 * FP32_PER_SECOND * scale * 16 / bits);
+}
+
 static double run_kernel(const char* name, unsigned blocks, unsigned threads, void** arguments) {
     unsigned all = blocks * threads;
-    if (!strcmp(name, "tensor")) {
-        for (unsigned i = 0; i < all; i++) WORDS(0)[i] = 496 + COUNT(1) * 64 * 8 * 6 * (1 + i % threads / 4 % 2);
-        return 4096.0 * all * COUNT(1) / (3 * FP32_PER_SECOND);
-    }
+    if (strstr(name, "mma_")) return run_tensor_kernel(name, blocks, threads, arguments);
     if (!strcmp(name, "fp32") || !strcmp(name, "fp64")) {
         for (unsigned i = 0; i < all; i++) WORDS(0)[i] = 8 * (i % threads + COUNT(1) * 64) + 28;
         return 1024.0 * all * COUNT(1) / FP32_PER_SECOND * (strcmp(name, "fp64") ? 1 : 64);

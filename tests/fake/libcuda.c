@@ -206,6 +206,13 @@ int cuModuleLoadData(const char** module, const char* ptx) {
         FAULT("cuModuleLoadData");
         if (variable_is("CUDA_DISABLE_PTX_JIT", "1")) return 223;
     }
+    if (strstr(ptx, "mma.sync")) FAULT("compiling_mma");
+    int major, minor, target, sm = number("sm", 89);
+    char suffix;
+    if (sscanf(strstr(ptx, ".version"), ".version %d.%d .target sm_%d%c", &major, &minor, &target, &suffix) != 4) abort();
+    // CUDA 12.4 brought PTX 8.4. Before 11, PTX ran up to three minor versions ahead.
+    if (major > 6 && (major + 4) * 1000 + minor * 10 > number("cuda_version", 13000)) return 222;
+    if (suffix == 'a' ? target != sm : target > sm) return 218;
     return *module = strdup(ptx), 0;
 }
 

@@ -8,6 +8,7 @@ use crate::causes::answer::{Answer, Miss, no};
 use crate::causes::claim::Claim;
 use crate::causes::machine::Machine;
 use crate::facts::loader::{Candidate, LibraryKind, Source};
+use crate::facts::lookup::file_name;
 use crate::facts::spot::Place;
 use crate::facts::wsl;
 use crate::fixes::{Action, Edit, Remedy};
@@ -260,8 +261,4 @@ fn is_beside_its_file(candidate: &Candidate) -> bool {
 
 fn folder(path: &str) -> &str {
     Path::new(path).parent().and_then(Path::to_str).unwrap_or_default()
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or_default()
 }

@@ -30,7 +30,7 @@ pub use gpu_busy::ID as BUSY;
 pub use unexplained_failure::{ID as UNEXPLAINED, complete as unexplained};
 
 use super::prelude::*;
-use crate::facts::native::KernelModules;
+use crate::facts::kernel_modules::KernelModules;
 
 super::cause::family! {
     "driver", "The GPU and its driver";

@@ -13,7 +13,7 @@ pub static CAUSE: Cause = Cause {
 
 fn check(machine: &Machine) -> Answer {
     super::for_each_figure(machine, Claim::info, |benchmark| {
-        (benchmark.share_of_peak()? > 1.03).then(|| format!("is {}", benchmark.peak_text()))
+        benchmark.is_above_peak().then(|| format!("is {}", benchmark.peak_text()))
     })
 }
 

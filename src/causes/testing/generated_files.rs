@@ -13,8 +13,8 @@ use super::wsl;
 use crate::causes::advice::variables::Setting;
 use crate::child::Environment;
 use crate::data_dir::DataDir;
-use crate::gpu::Unwatched;
 use crate::mending::{Console, Draft, Journal, Reversal, State, Transaction};
+use crate::watcher::Unwatched;
 
 const BAD: &str = "/opt/cuda/stubs";
 

@@ -36,7 +36,7 @@ impl<'a> Shown<'a> {
     /// What was seen, and the one thing to do.
     pub fn answer(&self, page: &mut Page) {
         page.list(2, self.evidence.iter().take(EVIDENCE_IN_THE_ANSWER));
-        let Some(fix) = self.best_fix() else { return };
+        let Some(fix) = self.finding.best_fix() else { return };
         describe(page, fix, "Fix");
         let Some(command) = &fix.apply_with else { return self.commands(page, fix, "In") };
         page.diff(6, &fix.diff[..fix.diff.len().min(DIFF_IN_THE_ANSWER)]);
@@ -60,12 +60,12 @@ impl<'a> Shown<'a> {
             page.text(2, BOLD, "More evidence");
             page.list(2, &self.evidence[EVIDENCE_IN_THE_ANSWER..]);
         }
-        if let Some(fix) = self.best_fix().filter(|fix| fix.apply_with.is_some()) {
+        if let Some(fix) = self.finding.best_fix().filter(|fix| fix.apply_with.is_some()) {
             page.gap();
             page.text(2, BOLD, "The same fix by hand");
             self.commands(page, fix, "In");
         }
-        let others = self.finding.fixes.iter().filter(|&fix| Some(fix) != self.best_fix());
+        let others = self.finding.fixes.iter().filter(|&fix| Some(fix) != self.finding.best_fix());
         for (number, fix) in (2..).zip(others) {
             describe(page, fix, &format!("Fix {number}"));
             self.commands(page, fix, "In");
@@ -79,15 +79,6 @@ impl<'a> Shown<'a> {
             page.gap();
             page.text(2, DIM, provenance);
         }
-    }
-
-    fn best_fix(&self) -> Option<&Fix> {
-        let first_with = |trial| self.finding.fixes.iter().find(|fix| fix.trial == trial);
-        self.finding
-            .applicable_fix()
-            .or(first_with(Trial::Proved))
-            .or(first_with(Trial::Untried))
-            .or(first_with(Trial::Failed))
     }
 
     fn commands(&self, page: &mut Page, fix: &Fix, lead: &str) {

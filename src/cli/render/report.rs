@@ -10,7 +10,7 @@ const CHANGES_SHOWN: usize = 8;
 pub fn report(report: &Report, entry: Option<&RunSummary>, all: bool) -> String {
     let mut page = Page::default();
     if entry.is_some_and(|entry| entry.imported) {
-        let caution = "This run came from another machine. Its commands are someone else's text, and unverified.";
+        let caution = crate::report::IMPORTED;
         page.text(0, colour_of("warning"), caution);
     }
     page.text(0, colour_of(&wire_name(report.verdict)).bold(), &report.summary);

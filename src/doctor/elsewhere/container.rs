@@ -6,16 +6,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::PATIENCE;
 use crate::causes::{self, Case, Machine};
 use crate::child::{self, Environment, Output};
 use crate::doctor::{Diagnosis, Doctor, Request, Work};
-use crate::gpu::Watcher;
 use crate::logs;
 use crate::report::{EnvironmentSource, Report, Standing, Verdict, secrets};
+use crate::watcher::Watcher;
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(20);
-/// A deep probe's tools have limits of their own.
-const PATIENCE: Duration = Duration::from_secs(30 * 60);
 /// Takes this program on standard input, runs it with the arguments, and leaves nothing behind.
 const VISIT: &str = r#"d=$(mktemp -d) && cat > "$d/cudoctor" && chmod +x "$d/cudoctor" &&
     "$d/cudoctor" --data-dir "$d/data" "$@"; status=$?; rm -rf "$d"; exit $status"#;

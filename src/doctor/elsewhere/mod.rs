@@ -8,11 +8,14 @@ use anyhow::Result;
 
 use super::{Diagnosis, Doctor, Request};
 use crate::causes::{self, Machine};
-use crate::gpu::Watcher;
 use crate::program::service::{self, Service};
 use crate::program::{Process, running};
 use crate::report::{EnvironmentSource, Note, Report};
 use crate::target::{Launch, Target};
+use crate::watcher::Watcher;
+
+/// A deep probe's tools have limits of their own.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(30 * 60);
 
 pub enum Subject {
     Process(u32),

@@ -10,18 +10,16 @@ use anyhow::{Context, Result, ensure};
 use nix::unistd::{Uid, User, initgroups, setgid, setuid};
 use serde::{Deserialize, Serialize};
 
+use super::PATIENCE;
 use crate::child::{self, Environment};
 use crate::doctor::{Doctor, Request, Work};
-use crate::gpu::{Unwatched, Watcher};
 use crate::program::Process;
 use crate::report::{EnvironmentSource, Report};
 use crate::target::Target;
+use crate::watcher::{Unwatched, Watcher};
 
 /// The hidden first argument that selects the second cudoctor.
 pub const AS_USER: &str = "__as-user";
-
-/// A deep probe's tools have limits of their own.
-const PATIENCE: Duration = Duration::from_secs(30 * 60);
 
 /// It comes on standard input, so that none of the service's variables reaches a process that is still root.
 #[derive(Serialize, Deserialize)]

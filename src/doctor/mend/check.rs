@@ -4,13 +4,13 @@ use anyhow::{Result, bail};
 
 use super::planner::Item;
 use super::world::World;
-use crate::causes::{Claim, Machine};
+use crate::causes::{self, Claim, Machine};
 use crate::doctor::{Diagnosis, Doctor};
 use crate::facts::python::package_name;
 use crate::fixes::Action;
-use crate::gpu::Watcher;
 use crate::report::{Severity, Status, StepId};
 use crate::tools::{self, Setting};
+use crate::watcher::Watcher;
 
 impl Doctor {
     /// Probes again. The error says why the fix must go.
@@ -53,9 +53,12 @@ impl Doctor {
                 match step.status {
                     Status::Failed => bail!("{label} fails with it: {}", step.detail),
                     Status::Passed => {
-                        after.report.frameworks_not_run.retain(|name| name != label);
-                        let verdict = after.report.summary.split(" Not run: ").next().unwrap_or_default();
-                        after.report.summary = format!("{verdict} {label} ran on the GPU.");
+                        let report = &mut after.report;
+                        let before = causes::not_run(&report.frameworks_not_run);
+                        report.frameworks_not_run.retain(|name| name != label);
+                        let rest = causes::not_run(&report.frameworks_not_run);
+                        report.summary =
+                            format!("{} {label} ran on the GPU.{rest}", report.summary.replace(&before, ""));
                     }
                     _ => after.report.summary += &format!(" {label} was not run: {}.", step.detail),
                 }

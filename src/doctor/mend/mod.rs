@@ -16,9 +16,9 @@ pub use undo::Clash;
 use super::{Diagnosis, Doctor, Request, Subject};
 use crate::causes::{self, Claim};
 use crate::fixes::Action;
-use crate::gpu::Watcher;
 use crate::mending::{Console, Entry, Journal, Reversal, State, Transaction};
 use crate::report::{Command, Ending, Mending, Report, Severity, Trial, Verdict};
+use crate::watcher::Watcher;
 use planner::{Item, Planner};
 use world::World;
 
@@ -154,8 +154,7 @@ impl Doctor {
 }
 
 fn known_cause(name: &str) -> Result<&'static str> {
-    let cause = causes::find(&name.trim().to_lowercase());
-    cause
+    causes::find(name)
         .map(|cause| cause.id.as_str())
         .ok_or_else(|| anyhow!("there is no cause {name:?}; a report has each one's id in brackets"))
 }

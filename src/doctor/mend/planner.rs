@@ -11,9 +11,9 @@ use crate::doctor::rehearsal::rehearse;
 use crate::doctor::trials::{MOST_LAYERS, UNREAD_LINE, not_rehearsed};
 use crate::doctor::{Diagnosis, Doctor, Surroundings};
 use crate::fixes::{Action, Change, Outcome, Remedy};
-use crate::gpu::Watcher;
 use crate::mending::Draft;
 use crate::report::{LeftAlone, PlannedFix, Severity, Trial};
+use crate::watcher::Watcher;
 
 /// The user has asked for it, so it may take longer than a probe's trials.
 const REHEARSAL_TIME: Duration = Duration::from_secs(40);

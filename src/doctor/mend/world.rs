@@ -6,9 +6,9 @@ use super::planner::Item;
 use crate::doctor::trials::may_lift_address_space_limit;
 use crate::doctor::{Diagnosis, Doctor, Request, Subject, Surroundings, Work};
 use crate::fixes::{Action, Change};
-use crate::gpu::Watcher;
 use crate::report::{EnvironmentSource, Report};
 use crate::target::{Launch, Target};
+use crate::watcher::Watcher;
 
 pub struct World {
     /// As the caller made it.

@@ -17,9 +17,10 @@ use super::{Surroundings, Work};
 use crate::causes::Machine;
 use crate::child::{self, Environment};
 use crate::data_dir::DataDir;
-use crate::gpu::{StuckWorkers, Supervisor, Unwatched};
+use crate::gpu::{StuckWorkers, Supervisor};
 use crate::mending::{Overlay, stage};
 use crate::target::Target;
+use crate::watcher::Unwatched;
 
 /// The hidden first argument that selects the second cudoctor.
 pub const REHEARSE: &str = "__rehearse";

@@ -6,17 +6,16 @@ use serde_json::Value;
 
 use super::Found;
 use crate::child::Environment;
+use crate::facts::containers::CDI_FOLDERS;
 use crate::facts::files;
 use crate::report::Lossy;
-
-const USUAL_FOLDERS: [&str; 2] = ["/etc/cdi", "/var/run/cdi"];
 
 pub fn find(device: &str, environment: &Environment) -> Found {
     let (kind, name) = device.split_once('=').unwrap_or((device, "all"));
     let home = PathBuf::from(environment.get("HOME").unwrap_or_default());
-    let read = folders_of_podman(&home).unwrap_or_else(|| USUAL_FOLDERS.map(PathBuf::from).into());
+    let read = folders_of_podman(&home).unwrap_or_else(|| CDI_FOLDERS.map(PathBuf::from).into());
     let others =
-        USUAL_FOLDERS.map(PathBuf::from).into_iter().chain([home.join(".config/cdi"), "/usr/local/etc/cdi".into()]);
+        CDI_FOLDERS.map(PathBuf::from).into_iter().chain([home.join(".config/cdi"), "/usr/local/etc/cdi".into()]);
     let mut found = Found::Absent;
     for folder in read.clone().into_iter().chain(others) {
         for file in ["*.yaml", "*.json"].iter().flat_map(|pattern| files::matching(&folder, pattern)) {

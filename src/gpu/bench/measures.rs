@@ -1,6 +1,6 @@
 //! Every measure, in the order that a run takes them.
 
-use super::worker::{Workload, arithmetic, blas, burn, latency, limits, memory, peer, transfer};
+use super::worker::{Workload, arithmetic, blas, burn, latency, limits, memory, peer, tensor, transfer};
 use super::{Load, peak};
 use crate::gpu::Gpu;
 use crate::report::Benchmark;
@@ -59,8 +59,12 @@ pub static MEASURES: &[Measure] = &[
     Measure::new("d2h-pageable", GIGABYTES, transfer::download_pageable, "Device to host, pageable"),
     Measure::new("fp32", TERAFLOPS, arithmetic::fp32, "FP32 multiply-add").steady(peak::fp32, 0.45),
     Measure::new("fp64", TERAFLOPS, arithmetic::fp64, "FP64 multiply-add").steady(peak::fp64, 0.4),
-    Measure::new("fp16-tensor", TERAFLOPS, arithmetic::tensor, "FP16 tensor cores, FP32 sums")
-        .steady(peak::tensor, 0.2),
+    Measure::new("fp16-tensor", TERAFLOPS, tensor::fp16, "FP16 tensor cores, FP32 sums").steady(peak::sixteen_bit, 0.2),
+    Measure::new("bf16-tensor", TERAFLOPS, tensor::bf16, "BF16 tensor cores")
+        .steady(peak::sixteen_bit, 0.2)
+        .on_request(),
+    Measure::new("tf32-tensor", TERAFLOPS, tensor::tf32, "TF32 tensor cores").steady(peak::tf32, 0.2).on_request(),
+    Measure::new("fp8-tensor", TERAFLOPS, tensor::fp8, "FP8 tensor cores").steady(peak::fp8, 0.2).on_request(),
     Measure::new("launch-wait", MICROSECONDS, latency::launch_and_wait, "A kernel launch, waited for"),
     Measure::new("launch-queued", MICROSECONDS, latency::launch_queued, "A kernel launch in a queue"),
     Measure::new("small-copy", MICROSECONDS, latency::small_copy, "A 4 KiB copy to the host, waited for"),
@@ -75,3 +79,15 @@ pub static MEASURES: &[Measure] = &[
     Measure::new("pinned-ceiling", "GiB", limits::pinned_ceiling, "How much memory can be pinned").on_request(),
     Measure::new("spill", "GiB", limits::spill, "How much can be allocated at full speed").on_request(),
 ];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_speed_of_one_gpu_is_compared_with_its_earlier_figures() {
+        let names = MEASURES.iter().map(|measure| measure.name);
+        let never_compared: Vec<_> = names.filter(|name| Benchmark::noise_of(name).is_none()).collect();
+        assert_eq!(never_compared, ["peer-copy", "pinned-ceiling", "spill"]);
+    }
+}

@@ -62,6 +62,19 @@ pub fn tensor(gpu: &Gpu, load: &Load) -> Option<f64> {
     teraflops(gpu, load, flops)
 }
 
+/// Only up to Hopper: later chips reach their peak through instructions that our kernels lack.
+pub fn sixteen_bit(gpu: &Gpu, load: &Load) -> Option<f64> {
+    tensor(gpu, load).filter(|_| matches!(gpu.capability(), Some((..=9, _))))
+}
+
+pub fn tf32(gpu: &Gpu, load: &Load) -> Option<f64> {
+    sixteen_bit(gpu, load).map(|peak| peak / 2.0)
+}
+
+pub fn fp8(gpu: &Gpu, load: &Load) -> Option<f64> {
+    tensor(gpu, load).filter(|_| gpu.capability() == Some((9, 0))).map(|peak| peak * 2.0)
+}
+
 fn teraflops(gpu: &Gpu, load: &Load, flops_per_multiprocessor_per_clock: u32) -> Option<f64> {
     let attributes = gpu.attributes.as_ref()?;
     // GeForce cards boost well past their rated clock, by an amount that only a sample shows.
@@ -123,6 +136,15 @@ mod tests {
         assert_eq!(peaks(&gtx1060, &Load::default()), [Some(192.2), None, None, None]);
         let boosted = Load { highest_sm_clock_mhz: Some(1911), ..Load::default() };
         assert_eq!(peaks(&gtx1060, &boosted)[1], Some(4.9));
+    }
+
+    #[test]
+    fn each_tensor_format_has_its_own_peak_and_none_where_our_kernels_cannot_reach_it() {
+        let peaks = |capability| {
+            let gpu = card("NVIDIA X", capability, [132, 1980, 0, 0]);
+            [sixteen_bit, tf32, fp8].map(|peak| peak(&gpu, &Load::default()).map(f64::round))
+        };
+        assert_eq!([peaks("9.0"), peaks("10.0")], [[Some(1071.0), Some(535.0), Some(2141.0)], [None; 3]]);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use crate::gpu::protocol::{Event, Spared};
 use crate::gpu::{Gpu, Library};
 use crate::report::{Failure, Fault, StepId, units};
 
-pub const PROBE_PTX: &str = include_str!("../kernels/probe.ptx");
+pub const PROBE_PTX: &str = include_str!("../kernels/ptx/probe.ptx");
 
 /// Just under 2 MiB, and no multiple of the block size, so that the kernel's bounds are tested too.
 const WORDS: usize = (1 << 19) - 3;

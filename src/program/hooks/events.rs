@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use super::Sightings;
 use crate::child::Environment;
+use crate::facts::lookup::file_name;
 use crate::program::Process;
-use crate::program::engines::file_name;
 
 const MOST_SCRIPTS: usize = 200;
 

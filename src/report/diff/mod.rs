@@ -145,7 +145,7 @@ fn findings(without: &Report, with: &Report, kind: &str, verb: &str) -> Vec<Chan
 fn benchmark(from: &Report, to: &Report, now: &Benchmark) -> Option<Change> {
     let is_match = |then: &&Benchmark| match from.host.id == to.host.id {
         true => then.is_comparable_with(now),
-        false => (&then.name, then.device) == (&now.name, now.device),
+        false => (&then.name, then.device, then.bytes.is_some()) == (&now.name, now.device, now.bytes.is_some()),
     };
     let then = from.benchmarks.iter().find(is_match).filter(|then| !then.contended && !now.contended)?;
     let (before, after) = (then.value?, now.value?);

@@ -9,7 +9,7 @@ use crate::gpu::bench::{MEASURES, Measure};
 use crate::report::Benchmark;
 use crate::report::profile::Figures;
 use crate::report::units;
-use crate::store::HostState;
+use crate::store::{HostState, MeasuredGpu};
 
 const MOST_COLUMNS: usize = 6;
 /// With two, there is no telling which is the odd one.
@@ -30,7 +30,7 @@ pub struct Card<'a> {
     pub host: &'a HostState,
     pub device: u32,
     model: &'a str,
-    figures: &'a BTreeMap<String, f64>,
+    figures: &'a [Option<f64>],
 }
 
 pub struct Row {
@@ -71,9 +71,9 @@ pub fn models<'a>(hosts: &[&'a HostState], host: Option<&str>) -> Vec<Model<'a>>
 pub(super) fn odd_hosts<'a>(hosts: &[&'a HostState]) -> HashSet<&'a str> {
     let mut odd = HashSet::new();
     for gpus in by_model(hosts).values() {
-        for norm in MEASURES.iter().filter_map(|measure| Norm::of(measure, gpus)) {
-            odd.extend(gpus.iter().filter(|gpu| norm.shortfall(gpu).is_some()).map(|gpu| gpu.host.id.as_str()));
-        }
+        let norms = Norm::all(gpus);
+        let is_odd = |gpu: &&Card| norms.iter().any(|norm| norm.shortfall(gpu).is_some());
+        odd.extend(gpus.iter().filter(is_odd).map(|gpu| gpu.host.id.as_str()));
     }
     odd
 }
@@ -81,15 +81,15 @@ pub(super) fn odd_hosts<'a>(hosts: &[&'a HostState]) -> HashSet<&'a str> {
 fn by_model<'a>(hosts: &[&'a HostState]) -> BTreeMap<&'a str, Vec<Card<'a>>> {
     let mut by_model = BTreeMap::<_, Vec<_>>::new();
     for &host in hosts {
-        for (model, device, figures) in host.gpus() {
-            by_model.entry(model).or_default().push(Card { host, device, model, figures });
+        for MeasuredGpu { model, device, figures } in host.gpus.iter() {
+            by_model.entry(model.as_str()).or_default().push(Card { host, device: *device, model, figures });
         }
     }
     by_model
 }
 
 fn model<'a>(name: &'a str, mut gpus: Vec<Card<'a>>, first: Option<&str>) -> Model<'a> {
-    let norms: Vec<_> = MEASURES.iter().filter_map(|measure| Norm::of(measure, &gpus)).collect();
+    let norms = Norm::all(&gpus);
     let count = gpus.len();
     gpus.sort_by_cached_key(|gpu| {
         (Some(gpu.host.id.as_str()) != first, Reverse(norms.iter().filter_map(|norm| norm.shortfall(gpu)).max()))
@@ -98,7 +98,7 @@ fn model<'a>(name: &'a str, mut gpus: Vec<Card<'a>>, first: Option<&str>) -> Mod
     let times: Vec<_> = gpus.iter().map(Card::times).collect();
     let row = |norm: &Norm| {
         let cell = |(gpu, times): (&Card, &BTreeMap<String, Timestamp>)| Cell {
-            figure: gpu.figures.get(norm.measure.name).copied().map(units::significant).unwrap_or_default(),
+            figure: gpu.figures[norm.index].map(units::significant).unwrap_or_default(),
             shortfall: norm.shortfall(gpu),
             earlier: times.get(norm.measure.name).filter(|&time| Some(time) != times.values().max()).copied(),
         };
@@ -109,23 +109,31 @@ fn model<'a>(name: &'a str, mut gpus: Vec<Card<'a>>, first: Option<&str>) -> Mod
 }
 
 struct Norm {
+    /// The measure's place in [`MEASURES`].
+    index: usize,
     measure: &'static Measure,
     median: f64,
-    count: usize,
+    /// None where no card can be called odd.
+    usual_loss: Option<f64>,
 }
 
 impl Norm {
-    fn of(measure: &'static Measure, gpus: &[Card]) -> Option<Self> {
-        let mut values: Vec<f64> = gpus.iter().filter_map(|gpu| gpu.figures.get(measure.name).copied()).collect();
-        values.sort_by(f64::total_cmp);
-        let median = f64::midpoint(*values.get(values.len() / 2)?, values[(values.len() - 1) / 2]);
-        Some(Self { measure, median, count: values.len() })
+    fn all(gpus: &[Card]) -> Vec<Self> {
+        (0..MEASURES.len()).filter_map(|index| Self::of(index, gpus)).collect()
+    }
+
+    fn of(index: usize, gpus: &[Card]) -> Option<Self> {
+        let mut values: Vec<f64> = gpus.iter().filter_map(|gpu| gpu.figures[index]).collect();
+        let (measure, count) = (&MEASURES[index], values.len());
+        let middle = [count.checked_sub(1)? / 2, count / 2];
+        let [low, high] = middle.map(|place| *values.select_nth_unstable_by(place, f64::total_cmp).1);
+        let noise = Benchmark::noise_of(measure.name).filter(|_| count >= FEWEST_TO_JUDGE);
+        Some(Self { index, measure, median: f64::midpoint(low, high), usual_loss: noise.map(|it| it + BETWEEN_CARDS) })
     }
 
     fn shortfall(&self, gpu: &Card) -> Option<u32> {
-        let loss = Benchmark::loss(self.measure.unit, *gpu.figures.get(self.measure.name)?, self.median);
-        (self.count >= FEWEST_TO_JUDGE && loss > Benchmark::noise_of(self.measure.name)? + BETWEEN_CARDS)
-            .then(|| (loss * 100.0).round() as u32)
+        let loss = Benchmark::loss(self.measure.unit, gpu.figures[self.index]?, self.median);
+        (loss > self.usual_loss?).then(|| (loss * 100.0).round() as u32)
     }
 }
 
@@ -138,7 +146,7 @@ mod tests {
 
     fn odd_ones(measure: &str, gpus: &[(&str, f64)]) -> Vec<u32> {
         let measured = |&(model, value): &(&str, f64)| HostState {
-            figures: serde_json::from_value(json!({model: {"0": {measure: value}}})).unwrap(),
+            gpus: MeasuredGpu::all(&serde_json::from_value(json!({model: {"0": {measure: value}}})).unwrap(), model),
             ..host("box", "ok", &[("GPU", model)])
         };
         let hosts: Vec<_> = gpus.iter().map(measured).collect();

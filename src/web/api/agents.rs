@@ -2,10 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use axum::body::Bytes;
+use anyhow::anyhow;
+use axum::body::{Body, Bytes};
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
+use futures_util::stream;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -16,9 +19,9 @@ use crate::agent::protocol::{
 };
 use crate::doctor::{LONGEST_NAME, Visit, check_id};
 use crate::report::Report;
-use crate::store::{Applicant, Contact, Standing};
+use crate::store::{Applicant, Contact, HostRequest, Standing};
 use crate::web::access::Caller;
-use crate::web::{Problem, Service, options};
+use crate::web::{Problem, Service, input};
 
 const SHORTEST_SECRET: usize = 32;
 /// For an agent without heartbeats: longer than a deep probe in which every tool runs into its limit.
@@ -48,7 +51,7 @@ pub async fn check_in(
     State(service): State<Service>,
     Extension(caller): Extension<Caller>,
     body: Bytes,
-) -> Reply<Answer> {
+) -> Result<Response, Problem> {
     let check_in: CheckIn = message(&body)?;
     check(&check_in.nonce, &[&check_in.name, &check_in.agent_version])?;
     let patience = Duration::from_secs(check_in.wait_seconds.min(LONGEST_WAIT_SECONDS).into());
@@ -63,15 +66,28 @@ pub async fn check_in(
         let visit = check_in.working_on.as_deref().map_or(Visit::Idle(check_in.outcome.as_ref()), Visit::Working);
         doctor.check_in(&host, &contact, visit)
     });
-    let (standing, mut request) = noted.await?;
+    let (standing, request) = noted.await?;
     if standing == Standing::Superseded {
         return Err(Problem::new(StatusCode::CONFLICT, "a later check-in has come with this token"));
     }
     let clone = standing == Standing::Clone;
-    if !clone && request.is_none() && tokio::time::timeout(patience, bell.changed()).await.is_ok() {
-        request = service.ask(move |doctor| doctor.next_request(&caller.host)).await?;
+    if clone || request.is_some() || patience.is_zero() {
+        return Ok(Json(answer(clone, request)).into_response());
     }
-    Ok(Json(Answer { clone, request: request.map(|request| Offer { id: request.id, job: request.job }) }))
+    // The headers go at once and only the body waits, which frees all that the request held: half a connection's memory.
+    let later = stream::once(async move {
+        let request = match tokio::time::timeout(patience, bell.changed()).await {
+            Ok(_) => service.ask(move |doctor| doctor.next_request(&caller.host)).await,
+            Err(_) => Ok(None),
+        };
+        let request = request.map_err(|_| anyhow!("the host's next request cannot be read"))?;
+        anyhow::Ok(serde_json::to_vec(&answer(false, request))?)
+    });
+    Ok(([(header::CONTENT_TYPE, "application/json")], Body::from_stream(later)).into_response())
+}
+
+fn answer(clone: bool, request: Option<HostRequest>) -> Answer {
+    Answer { clone, request: request.map(|request| Offer { id: request.id, job: request.job }) }
 }
 
 /// A copy of a running host sends the very check-in that the host has sent, or will next. So where the host seems to
@@ -96,7 +112,7 @@ async fn give_way_to_the_connected(service: &Service, host: &str, turn: u32) -> 
 /// For agents: starts a request, unless it has expired.
 #[utoipa::path(post, path = "/api/agent/start", request_body = Starting, responses((status = 200, description = "Go ahead", body = Object)))]
 pub async fn start(State(service): State<Service>, Extension(caller): Extension<Caller>, body: Bytes) -> Reply<Value> {
-    let Starting { request, heartbeats } = options::json_object(&body)?;
+    let Starting { request, heartbeats } = input::json_object(&body)?;
     let seconds = if heartbeats { HEARTBEAT_PATIENCE_SECONDS } else { LONGEST_JOB_SECONDS };
     match service.ask(move |doctor| doctor.start_request(&caller.host, &request, seconds)).await? {
         true => Ok(Json(json!({"started": true, "heartbeats": heartbeats}))),
@@ -120,7 +136,7 @@ pub async fn leave(State(service): State<Service>, Extension(caller): Extension<
 /// The protocol is looked at first, since another one's fields may differ.
 fn message<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
     if let Some(theirs) =
-        options::json_object::<Value>(body)?["protocol"].as_u64().filter(|&it| it != u64::from(PROTOCOL))
+        input::json_object::<Value>(body)?["protocol"].as_u64().filter(|&it| it != u64::from(PROTOCOL))
     {
         let older = if theirs > u64::from(PROTOCOL) { "viewer" } else { "agent" };
         return Err(Problem::bad_request(format!(
@@ -128,7 +144,7 @@ fn message<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
             env!("CARGO_PKG_VERSION")
         )));
     }
-    options::json_object(body)
+    input::json_object(body)
 }
 
 fn check(secret: &str, names: &[&str]) -> Result<(), Problem> {

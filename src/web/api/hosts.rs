@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use super::Reply;
 use crate::store::{HostRequest, HostState, Token};
 use crate::web::lab::{Invitation, RemoteOptions};
-use crate::web::{Problem, Service, options};
+use crate::web::{Problem, Service, input};
 
 type Accepted = Result<(StatusCode, Json<Requests>), Problem>;
 
@@ -54,7 +54,7 @@ pub async fn host(State(service): State<Service>, Path(id): Path<String>) -> Rep
 /// Labels a host.
 #[utoipa::path(patch, path = "/api/hosts/{id}", request_body = Label, responses((status = 200, description = "The host", body = HostState)))]
 pub async fn label(State(service): State<Service>, Path(id): Path<String>, body: Bytes) -> Reply<HostState> {
-    let Label { label } = options::json_object(&body)?;
+    let Label { label } = input::json_object(&body)?;
     service.ask(move |doctor| doctor.label_host(&id, &label)).await.map(Json)
 }
 

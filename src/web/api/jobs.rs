@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::doctor::{Job, JobState, Request};
+use crate::doctor::{INTERRUPTED, Job, JobState, Request};
 use crate::report::{Kind, Report};
 use crate::web::options::Options;
 use crate::web::{Problem, Service};
@@ -82,7 +82,7 @@ async fn start(service: &Service, waits: bool, request: Request) -> Result<Respo
     match job.ended().await {
         JobState::Done(report) => Ok(Json(&*report).into_response()),
         JobState::Failed(error) => Err(Problem::of(&error)),
-        JobState::Interrupted(reason) => Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, reason)),
+        JobState::Interrupted => Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, INTERRUPTED)),
         JobState::Cancelled | JobState::Running(_) => Err(Problem::cancelled()),
     }
 }
@@ -93,7 +93,7 @@ fn describe(job: &Job) -> Json<JobView> {
         JobState::Running(progress) => JobView { progress: Some(progress), ..view("running") },
         JobState::Done(report) => JobView { report: Some((*report).clone()), ..view("done") },
         JobState::Failed(error) => JobView { error: Some(format!("{error:#}")), ..view("failed") },
-        JobState::Interrupted(reason) => JobView { error: Some(reason.to_owned()), ..view("failed") },
+        JobState::Interrupted => JobView { error: Some(INTERRUPTED.to_owned()), ..view("failed") },
         JobState::Cancelled => view("cancelled"),
     })
 }

@@ -5,6 +5,7 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use prometheus::{GaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
 
+use crate::gpu::bench::MEASURES;
 use crate::store::HostState;
 use crate::web::{Problem, Service};
 
@@ -39,11 +40,10 @@ fn text(hosts: &[HostState]) -> prometheus::Result<String> {
         set(&broken, &[], f64::from(host.verdict() == "broken"));
         set(&silent, &[], f64::from(host.silent));
         host.last_contact.inspect(|time| set(&contact, &[], time.as_second() as f64));
-        for (model, device, figures) in host.gpus() {
-            for (measure, value) in
-                figures.iter().filter_map(|(name, value)| Some((crate::gpu::bench::Measure::named(name)?, *value)))
-            {
-                set(&figure, &[model, &device.to_string(), measure.name, measure.unit], value);
+        for gpu in host.gpus.iter() {
+            for (measure, value) in MEASURES.iter().zip(&gpu.figures) {
+                let Some(value) = *value else { continue };
+                set(&figure, &[&gpu.model, &gpu.device.to_string(), measure.name, measure.unit], value);
             }
         }
     }

@@ -13,7 +13,7 @@ use super::Reply;
 use crate::report::{Diff, Report};
 use crate::store::{Filter, Page, RunSummary};
 use crate::views::Format;
-use crate::web::options::{self, Ends};
+use crate::web::input::{self, Ends};
 use crate::web::{Problem, Service};
 
 #[derive(Deserialize, ToSchema)]
@@ -38,7 +38,7 @@ pub struct Export {
 /// Lists runs, newest first by arrival.
 #[utoipa::path(get, path = "/api/runs", params(Filter), responses((status = 200, description = "One page", body = Page)))]
 pub async fn list(State(service): State<Service>, Query(filter): Query<Filter>) -> Reply<Page> {
-    let filter = options::checked(filter)?;
+    let filter = input::checked(filter)?;
     service.ask(move |doctor| doctor.runs(&filter)).await.map(Json)
 }
 
@@ -60,7 +60,7 @@ pub async fn run(State(service): State<Service>, Path(id): Path<String>) -> Repl
 /// Sets a run's note, or pins it as its host's baseline.
 #[utoipa::path(patch, path = "/api/runs/{id}", request_body = Annotation, responses((status = 200, description = "The run", body = RunSummary)))]
 pub async fn annotate(State(service): State<Service>, Path(id): Path<String>, body: Bytes) -> Reply<RunSummary> {
-    let Annotation { note, pinned } = options::json_object(&body)?;
+    let Annotation { note, pinned } = input::json_object(&body)?;
     service.ask(move |doctor| doctor.annotate(&id, note.as_deref(), pinned)).await.map(Json)
 }
 

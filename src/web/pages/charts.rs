@@ -10,7 +10,7 @@ use crate::gpu::bench::MEASURES;
 use crate::store::{Filter, RunSummary};
 use crate::views::Site;
 use crate::views::chart::{self, BOTTOM, Chart, LEFT, RIGHT, TOP};
-use crate::web::{Service, options};
+use crate::web::{Service, input};
 
 const RUNS_CHARTED: u32 = 120;
 
@@ -29,7 +29,7 @@ struct ChartsPage<'a> {
 }
 
 pub async fn page(State(service): State<Service>, site: Site, Query(filter): Query<Filter>) -> PageResult {
-    let filter = options::checked(Filter { limit: filter.limit.or(Some(RUNS_CHARTED)), ..filter })?;
+    let filter = input::checked(Filter { limit: filter.limit.or(Some(RUNS_CHARTED)), ..filter })?;
     let found = service.ask(move |doctor| {
         let (hosts, filter) = doctor.for_one_host(filter)?;
         Ok((doctor.measured(&filter)?, hosts, filter, own_gpus(doctor).unwrap_or_default()))

@@ -10,7 +10,7 @@ use crate::report::Change;
 use crate::store::{Cursors, Filter, RunSummary, Streak};
 use crate::views::Site;
 use crate::web::Service;
-use crate::web::options::{self, Ends};
+use crate::web::input::{self, Ends};
 
 #[derive(Template)]
 #[template(path = "history.html")]
@@ -60,7 +60,7 @@ pub async fn list(State(service): State<Service>, site: Site, RawQuery(query): R
     let against = fields.take("against").pop();
     fields.join("since");
     fields.join("until");
-    let filter = options::checked(fields.read()?)?;
+    let filter = input::checked(fields.read()?)?;
     let page = service.ask(move |doctor| {
         let against = against.map(|name| doctor.stored_run(&name)).transpose()?.map(|run| run.entry);
         let (hosts, filter) = doctor.for_one_host(filter)?;

@@ -6,7 +6,7 @@ use axum::extract::{Path, State};
 
 use super::form::Fields;
 use super::{PageResult, go_to, report, show};
-use crate::doctor::{Job, JobState, Request};
+use crate::doctor::{INTERRUPTED, Job, JobState, Request};
 use crate::views::Site;
 use crate::web::options::Options;
 use crate::web::{Problem, Service};
@@ -54,8 +54,8 @@ pub async fn cancel(State(service): State<Service>, Path(id): Path<String>) -> P
 pub async fn show_state(service: &Service, mut site: Site, job: &Job) -> PageResult {
     site.jobs.retain(|other| other.id != job.id);
     match job.state() {
-        JobState::Done(report) if report.warnings.is_empty() => go_to(&format!("/runs/{}", report.id)),
-        // It may not have been stored, and then has no address but this one.
+        JobState::Done(report) if report.was_stored() => go_to(&format!("/runs/{}", report.id)),
+        // It has no address but this one.
         JobState::Done(report) => report::show_report(service, site, &report, None, Vec::new()).await,
         JobState::Failed(error) => Err(Problem::of(&error)),
         state => show(&JobPage { site, job, state }),

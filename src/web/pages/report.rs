@@ -63,7 +63,7 @@ pub async fn machine(State(service): State<Service>, Extension(caller): Extensio
     let _ = tokio::time::timeout(if last.is_some() { PATIENCE } else { FIRST_PATIENCE }, job.ended()).await;
     let mut site = service.site(Some(&caller)).await;
     match (job.state(), last) {
-        (JobState::Done(report), _) if report.warnings.is_empty() => {
+        (JobState::Done(report), _) if report.was_stored() => {
             show_run(&service, site, report.id.clone(), Freshness::New).await
         }
         (JobState::Running(_), Some(last)) => {

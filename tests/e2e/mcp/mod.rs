@@ -77,10 +77,21 @@ fn an_imported_run_does_not_offer_to_mend_this_machine() {
         "findings": [{"cause": "driver-crashes", "severity": "error", "fixes": [fix]}]});
     assert_eq!(user.run(&["import", &user.write("run.json", run.to_string())]).status, Some(0));
     let mut conversation = Conversation::start(&user);
-    conversation
-        .send(json!({"id": 1, "method": "tools/call", "params": {"name": "history", "arguments": {"run": "theirs"}}}));
-    let answer = conversation.answer(1);
-    assert!(answer.contains("Take it out.") && !answer.contains("cudoctor fix"), "{answer}");
+    for (id, whole) in [(1, false), (2, true)] {
+        let call = json!({"name": "history", "arguments": {"run": "theirs", "whole": whole}});
+        conversation.send(json!({"id": id, "method": "tools/call", "params": call}));
+        let answer = conversation.answer(id);
+        assert!(answer.contains("Take it out.") && !answer.contains("cudoctor fix"), "{answer}");
+    }
+}
+
+#[test]
+fn the_values_in_cudoctors_own_advice_are_not_masked() {
+    let user = User::with_driver("");
+    let mut conversation = Conversation::start(&user);
+    let call = json!({"name": "cause", "arguments": {"query": " NCCL-nvls-fails-on-wsl"}});
+    conversation.send(json!({"id": 1, "method": "tools/call", "params": call}));
+    crate::support::assert_has(&conversation.answer(1), "NCCL_NVLS_ENABLE=0");
 }
 
 #[test]

@@ -102,8 +102,8 @@ impl Matrices {
     }
 
     fn new(rig: &Rig, side: u64) -> Result<Self> {
-        let halves = |seed| Pattern::halves(seed).array(rig, side * side * 2);
-        Ok(Self { side, a: halves(1)?, b: halves(2)?, c: Pattern::POISON.array(rig, side * side * 4)? })
+        let matrix = |seed| halves(seed).array(rig, side * side * 2);
+        Ok(Self { side, a: matrix(1)?, b: matrix(2)?, c: Pattern::POISON.array(rig, side * side * 4)? })
     }
 
     /// Checks every element at once, as C × 1 = Aᵀ × (B × 1), which takes n² steps instead of n³.
@@ -113,7 +113,7 @@ impl Matrices {
         let add =
             |sums: &mut [f64], column: Vec<f64>| sums.iter_mut().zip(column).for_each(|(sum, value)| *sum += value);
         for column in 0..self.side {
-            add(&mut b_sums, self.half_column(Pattern::halves(2), column));
+            add(&mut b_sums, self.half_column(halves(2), column));
         }
         for columns in (0..self.side).step_by(256) {
             for column in self.c.read(columns * self.side, 256 * self.side)?.chunks(side) {
@@ -123,7 +123,7 @@ impl Matrices {
         // Rounding in FP32 moves a row's sum by far less than one lost term of a single element would.
         let tolerance = 0.25;
         let is_right = |&row: &u64| {
-            let expected: f64 = self.half_column(Pattern::halves(1), row).iter().zip(&b_sums).map(|(a, b)| a * b).sum();
+            let expected: f64 = self.half_column(halves(1), row).iter().zip(&b_sums).map(|(a, b)| a * b).sum();
             (c_sums[row as usize] - expected).abs() <= tolerance + expected.abs() * 1e-4
         };
         match side - (0..self.side).filter(is_right).count() {
@@ -138,4 +138,9 @@ impl Matrices {
         let words = (column * self.side / 2..(column + 1) * self.side / 2).map(|index| pattern.word(index));
         words.flat_map(|word| [value(word), value(word >> 16)]).collect()
     }
+}
+
+/// Pairs of halves from 0.5 to 1, of either sign.
+fn halves(seed: u32) -> Pattern {
+    Pattern::masked(seed, 0x83FF_83FF, 0x3800_3800)
 }

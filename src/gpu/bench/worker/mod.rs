@@ -4,6 +4,7 @@ pub mod arithmetic;
 pub mod blas;
 mod buffers;
 pub mod burn;
+mod formats;
 pub mod latency;
 pub mod limits;
 pub mod memory;
@@ -11,9 +12,11 @@ mod monitor;
 mod pattern;
 pub mod peer;
 mod rig;
+pub mod tensor;
 mod timing;
 pub mod transfer;
 
+pub use rig::COMPILE;
 use rig::Rig;
 
 use super::{BenchEvent, BenchTask, Measure, Reading};
@@ -38,7 +41,11 @@ pub fn work(task: &BenchTask) {
         }
         let rig = Rig::new(task).map_err(skip_if_out_of_memory)?;
         if let Some(monitor) = monitor {
+            rig.is_warm.set(monitor.is_at_its_highest_clocks(&task.gpu));
             monitor.sample_in_background();
+        }
+        if task.compiles_ahead {
+            rig.compile_side_by_side(&modules_of_the_suite(&rig));
         }
         for measure in task.plan.measures.iter().filter_map(|name| Measure::named(name)) {
             tell(BenchEvent::Started(measure.name.to_owned()));
@@ -50,6 +57,18 @@ pub fn work(task: &BenchTask) {
         }
         Ok((String::new(), ()))
     });
+}
+
+/// The driver takes longer to compile each of them than a measure takes to run.
+fn modules_of_the_suite(rig: &Rig) -> Vec<&'static str> {
+    let (plan, mut modules) = (&rig.task.plan, vec![rig::MEMORY_PTX]);
+    if plan.includes("fp32") {
+        modules.push(arithmetic::ARITHMETIC_PTX);
+    }
+    if plan.includes("fp16-tensor") {
+        modules.extend(tensor::fp16_ptx(rig));
+    }
+    modules
 }
 
 fn is_out_of_memory(stop: &Stop) -> bool {

@@ -39,6 +39,14 @@ impl Monitor {
         Some(format!("it stayed {percent}% busy before any measure began"))
     }
 
+    /// A data-centre card is there as soon as it has a context. A GeForce card needs work first.
+    pub fn is_at_its_highest_clocks(&self, gpu: &Gpu) -> bool {
+        let (now, Some(board)) = (sample(&self.0, aloud), &gpu.board) else { return false };
+        let clocks =
+            [(&now.sm_clock_mhz, &board.max_sm_clock_mhz), (&now.memory_clock_mhz, &board.max_memory_clock_mhz)];
+        clocks.iter().all(|(now, highest)| highest.is_present() && now.value() >= highest.value())
+    }
+
     pub fn sample_in_background(self) {
         thread::spawn(move || {
             loop {

@@ -30,9 +30,8 @@ impl Pattern {
         Self { seed, keep: 0x007F_F000, flip: 0x3F80_0000 }
     }
 
-    /// Pairs of halves from 0.5 to 1, of either sign.
-    pub fn halves(seed: u32) -> Self {
-        Self { seed, keep: 0x83FF_83FF, flip: 0x3800_3800 }
+    pub fn masked(seed: u32, random_bits: u32, fixed_bits: u32) -> Self {
+        Self { seed, keep: random_bits, flip: fixed_bits }
     }
 
     pub fn inverted(self) -> Self {
@@ -54,9 +53,8 @@ impl Pattern {
     /// The wrapping sum of the first `count` words.
     pub fn sum(self, count: u64) -> u32 {
         let period = self.period();
-        let sum = |words: &[u32]| words.iter().fold(0u32, |sum, &word| sum.wrapping_add(word));
         let (whole, rest) = (count / u64::from(PERIOD), count % u64::from(PERIOD));
-        sum(&period).wrapping_mul(whole as u32).wrapping_add(sum(&period[..rest as usize]))
+        wrapping_sum(&period).wrapping_mul(whole as u32).wrapping_add(wrapping_sum(&period[..rest as usize]))
     }
 
     pub fn fill_host(self, words: &mut [u32]) {
@@ -121,6 +119,10 @@ pub unsafe fn verify_every_word<const N: usize>(
 /// Checks a total that kernels have added to.
 pub fn verify_total(what: &str, total: &DeviceArray, expected: u32) -> Result<()> {
     Ok(compare(what, &total.read(0, 1)?, &[expected])?)
+}
+
+pub fn wrapping_sum(words: &[u32]) -> u32 {
+    words.iter().fold(0, |sum, &word| sum.wrapping_add(word))
 }
 
 fn sweep_blocks(rig: &Rig) -> Result<u32> {

@@ -9,11 +9,13 @@ use crate::gpu::worker::channel::calling;
 use crate::report::{Failure, Fault};
 
 const SAMPLES: usize = 11;
-const SAMPLE_SECONDS: f64 = 0.005;
-const WARM_UP_SECONDS: f64 = 0.015;
+const SAMPLE_SECONDS: f64 = 0.003;
+const WARM_UP_SECONDS: f64 = 0.005;
 /// An idle GeForce card takes this long to reach its working clocks.
 const FIRST_WARM_UP_SECONDS: f64 = 0.2;
 const MOST_RUNS_IN_A_BATCH: f64 = 1000.0;
+/// Keeps the FP32 kernel's counts under 2^24, where it stops counting exactly.
+const MOST_ROUNDS: f64 = 32_768.0;
 
 /// The seconds that one run of the work took, in each sample.
 pub struct Timing {
@@ -45,7 +47,7 @@ pub fn sample(rig: &Rig, what: &str, mut work: impl FnMut() -> Result<()>) -> Re
         runs += 1;
         work()
     };
-    let batch_for = |seconds: f64, each: f64| (seconds / each).ceil().min(MOST_RUNS_IN_A_BATCH) as u32;
+    let batch_for = |seconds: f64, each: f64| (seconds / each).round().clamp(1.0, MOST_RUNS_IN_A_BATCH) as u32;
     let warm_up = if rig.is_warm.replace(true) { WARM_UP_SECONDS } else { FIRST_WARM_UP_SECONDS };
     // The very first run also pays for loading its kernel.
     once(what, &mut work)?;
@@ -54,6 +56,17 @@ pub fn sample(rig: &Rig, what: &str, mut work: impl FnMut() -> Result<()>) -> Re
     // The first batch fills the queue, and is left out.
     let seconds = batches(what, SAMPLES + 1, batch_for(SAMPLE_SECONDS, each), &mut work)?.split_off(1);
     Ok(Timing { seconds, runs })
+}
+
+/// The number of rounds with which one launch lasts a sample.
+pub fn calibrate(what: &str, launch: impl Fn(u32) -> Result<()>) -> Result<u32> {
+    let mut rounds = 1;
+    // A short launch is mostly overhead, so each pass undershoots and the next one corrects it.
+    for _ in 0..4 {
+        let seconds = once(what, || launch(rounds))?;
+        rounds = (f64::from(rounds) * SAMPLE_SECONDS / seconds).clamp(1.0, MOST_ROUNDS) as u32;
+    }
+    Ok(rounds)
 }
 
 /// The seconds that one run of `work` takes.

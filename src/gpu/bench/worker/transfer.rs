@@ -11,17 +11,25 @@ use crate::gpu::worker::channel::Stop;
 use crate::report::units::MIB;
 
 /// Long enough to hide the cost of starting a copy, and well under the lowest pinned limit seen on WSL.
-const PINNED_BYTES: u64 = 256 * MIB;
-const PAGEABLE_BYTES: u64 = 32 * MIB;
+const PINNED_BYTES: u64 = 64 * MIB;
+const PAGEABLE_BYTES: u64 = 16 * MIB;
 const MANAGED_BYTES: u64 = 16 * MIB;
 const MANAGED_SAMPLES: u32 = 7;
 
 pub fn upload_pinned(rig: &Rig) -> Result<Reading> {
-    upload(rig, PinnedArray::new(fitting(rig, PINNED_BYTES)?)?.words())
+    let mut pinned = PinnedArray::new(fitting(rig, PINNED_BYTES)?)?;
+    let reading = upload(rig, pinned.words())?;
+    if rig.task.plan.includes("d2h-pinned") {
+        rig.spare_pinned.set(Some(pinned));
+    }
+    Ok(reading)
 }
 
 pub fn download_pinned(rig: &Rig) -> Result<Reading> {
-    download(rig, PinnedArray::new(fitting(rig, PINNED_BYTES)?)?.words())
+    match rig.spare_pinned.take() {
+        Some(mut pinned) => download(rig, pinned.words()),
+        None => download(rig, PinnedArray::new(fitting(rig, PINNED_BYTES)?)?.words()),
+    }
 }
 
 pub fn upload_pageable(rig: &Rig) -> Result<Reading> {
