@@ -59,7 +59,7 @@ impl Doctor {
         let named = named.map(|name| store.host(&name).map_or(name, |host| host.id));
         hosts.retain(|host| host.latest.is_some());
         let is_remote = |host: &HostState| host.latest.as_ref().is_some_and(|run| run.imported);
-        hosts.sort_by_cached_key(|host| (is_remote(host), host.title().to_owned()));
+        hosts.sort_by_cached_key(|host| is_remote(host));
 
         let host = named.or_else(|| hosts.first().map(|host| host.id.clone()));
         let offered =

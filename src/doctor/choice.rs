@@ -1,6 +1,7 @@
 //! The environment and the Python that the pages follow, and what is known of this machine in them.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -73,11 +74,11 @@ impl Doctor {
     }
 
     /// Shows this machine among the hosts as its last run in the chosen environment found it.
-    pub fn follow_the_choice_in(&self, hosts: &mut [HostState]) {
+    pub fn follow_the_choice_in(&self, hosts: &mut [Arc<HostState>]) {
         let own_id = self.host().id;
         let Some(own) = hosts.iter_mut().find(|host| host.id == own_id && host.agent_version.is_none()) else { return };
         if let Some(Ok(run)) = self.last_run_as_chosen().map(|id| self.stored_run(&id)) {
-            let facts = profile::profile(&run.report);
+            let (own, facts) = (Arc::make_mut(own), profile::profile(&run.report));
             (own.latest, own.likeness, own.facts) = (Some(run.entry.into()), likeness(&facts), facts.into());
         }
     }

@@ -1,6 +1,7 @@
 //! What a viewer does with its hosts.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
@@ -10,31 +11,25 @@ use crate::store::{Filter, HostState, Store};
 
 impl Doctor {
     /// The hosts that need attention come first. A viewer with no GPU is not one of its own lab's machines.
-    pub fn lab(&self, is_viewer: bool) -> Result<Vec<HostState>> {
+    pub fn lab(&self, is_viewer: bool) -> Result<Vec<Arc<HostState>>> {
         let (store, own_id) = (self.store()?, self.host().id);
         let mut hosts = store.hosts()?;
-        let is_bare =
-            |host: &HostState| host.id == own_id && host.agent_version.is_none() && host.fact(profile::GPU).is_empty();
+        let is_bare = |host: &Arc<HostState>| {
+            host.id == own_id && host.agent_version.is_none() && host.fact(profile::GPU).is_empty()
+        };
         if (is_viewer || hosts.len() > 1) && hosts.iter().any(is_bare) && !has_ever_worked(store, &own_id)? {
             hosts.retain(|host| !is_bare(host));
         }
         tell_apart(&mut hosts);
         hosts.sort_by_cached_key(|host| {
-            let place =
-                ["broken", "warning", "unknown", "inconclusive", "ok"].iter().position(|it| *it == host.verdict());
-            (
-                host.revoked,
-                host.verdict() != "broken",
-                !host.silent,
-                place,
-                host.title().to_lowercase(),
-                host.id.clone(),
-            )
+            let verdict = host.verdict();
+            let place = ["broken", "warning", "unknown", "inconclusive", "ok"].iter().position(|it| *it == verdict);
+            (host.revoked, verdict != "broken", !host.silent, place)
         });
         Ok(hosts)
     }
 
-    pub(super) fn titled_hosts(&self) -> Result<Vec<HostState>> {
+    pub(super) fn titled_hosts(&self) -> Result<Vec<Arc<HostState>>> {
         let mut hosts = self.store()?.hosts()?;
         tell_apart(&mut hosts);
         Ok(hosts)
@@ -64,9 +59,12 @@ impl Doctor {
     /// The hosts that a request for `name`, or for `all`, goes to.
     pub(super) fn addressees(&self, name: &str) -> Result<Vec<Host>> {
         let store = self.store()?;
-        let hosts = if name.eq_ignore_ascii_case("all") { store.hosts()? } else { vec![store.host(name)?] };
-        let hosts: Vec<_> =
-            hosts.into_iter().filter(HostState::takes_requests).map(|it| Host { id: it.id, name: it.name }).collect();
+        let hosts = if name.eq_ignore_ascii_case("all") { store.hosts()? } else { vec![store.host(name)?.into()] };
+        let hosts: Vec<_> = hosts
+            .iter()
+            .filter(|it| it.takes_requests())
+            .map(|it| Host { id: it.id.clone(), name: it.name.clone() })
+            .collect();
         ensure!(
             !hosts.is_empty(),
             BadRequest("only a host that has joined, and is not revoked, can be asked".to_owned())
@@ -75,8 +73,17 @@ impl Doctor {
     }
 }
 
+/// Hosts of one title come from the store next to each other.
+fn tell_apart(hosts: &mut [Arc<HostState>]) {
+    let neighbours = hosts.chunk_by_mut(|a, b| a.plain_title().eq_ignore_ascii_case(b.plain_title()));
+    for namesakes in neighbours.filter(|hosts| hosts.len() > 1) {
+        qualify(namesakes);
+        namesakes.sort_by_cached_key(|host| host.title().to_lowercase());
+    }
+}
+
 /// The distros of one Windows machine share its name, and clones may share the distro's too.
-fn tell_apart(hosts: &mut [HostState]) {
+fn qualify(hosts: &mut [Arc<HostState>]) {
     let qualifiers: [fn(&HostState) -> String; 2] =
         [|host| host.distro().to_owned(), |host| host.id.chars().take(6).collect()];
     for qualifier in qualifiers {
@@ -87,8 +94,8 @@ fn tell_apart(hosts: &mut [HostState]) {
             return;
         }
         for index in shared {
-            hosts[index].distinct_title =
-                Some(format!("{} ({})", hosts[index].plain_title(), qualifier(&hosts[index])));
+            let host = Arc::make_mut(&mut hosts[index]);
+            host.distinct_title = Some(format!("{} ({})", host.plain_title(), qualifier(host)));
         }
     }
 }

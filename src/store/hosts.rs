@@ -123,8 +123,8 @@ impl HostState {
 }
 
 impl Store {
-    /// In no order.
-    pub fn hosts(&self) -> Result<Vec<HostState>> {
+    /// By their plain titles, whatever the letter case.
+    pub fn hosts(&self) -> Result<Vec<Arc<HostState>>> {
         self.with_handle(|handle| handle.roster.all(&*handle.connection.transaction()?))
     }
 

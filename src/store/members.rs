@@ -80,7 +80,7 @@ impl Store {
     }
 
     pub fn check_in(&self, host: &str, contact: &Contact) -> Result<Standing> {
-        self.change(|connection| {
+        let work = |connection: &Connection| {
             if is_known(connection, contact.nonce)? {
                 return Ok(Standing::Clone);
             } else if note(connection, host, contact)? {
@@ -91,7 +91,9 @@ impl Store {
             let clone = Uuid::new_v4().to_string();
             add(connection, &clone, contact.name, contact.nonce, Some(host))?;
             note(connection, &clone, contact).map(|_| Standing::Clone)
-        })
+        };
+        // Only one that insists can add a host. Losing any other leaves the viewer a turn behind, which does no harm.
+        if contact.insists { self.change(work) } else { self.change_unsynced(work) }
     }
 
     /// The turn of the host's last check-in.

@@ -87,17 +87,33 @@ impl Store {
 
     /// All of it is on disk when this returns, or else none.
     fn change<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.with(|connection| transact(connection, work))
+    }
+
+    /// A power cut may take this change back, until a later one has been synced. Others wait for the store during a
+    /// sync, and a large lab checks in hundreds of times a second.
+    fn change_unsynced<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         self.with(|connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let outcome = work(&transaction)?;
-            transaction.commit()?;
-            Ok(outcome)
+            // Only a write-ahead log keeps the file whole without the sync.
+            if connection.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? == "wal" {
+                connection.pragma_update(None, "synchronous", "NORMAL")?;
+            }
+            let outcome = transact(connection, work);
+            connection.pragma_update(None, "synchronous", "FULL")?;
+            outcome
         })
     }
 
     fn execute(&self, statement: &str, values: &[&dyn ToSql]) -> Result<()> {
         self.with(|connection| Ok(connection.prepare_cached(statement)?.execute(values).map(drop)?))
     }
+}
+
+fn transact<T>(connection: &mut Connection, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let outcome = work(&transaction)?;
+    transaction.commit()?;
+    Ok(outcome)
 }
 
 /// A time that SQLite's `unixepoch` gave.

@@ -59,7 +59,7 @@ pub fn check(setting: Setting, environment: &Environment, only: Option<StepId>) 
 
     let lanes = room::tools_at_once(setting.readings).min(jobs.len());
     let gpu = room::choose(setting.facts, setting.readings, setting.steps);
-    let places = gpu.as_ref().map_or(1, |gpu| room::contexts_at_once(gpu, setting.readings).min(lanes));
+    let places = gpu.as_ref().map_or(1, |gpu| room::contexts_at_once(gpu, setting.readings).min(jobs.len()));
     let workshop = Workshop::new(setting.facts, setting.watcher, environment, gpu, Turns::new(places))?;
     let shift =
         Shift { workshop, watcher: setting.watcher, jobs, next: AtomicUsize::new(0), running: Mutex::default() };

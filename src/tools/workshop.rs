@@ -213,24 +213,3 @@ impl Finished {
 pub fn program_of(framework: &str) -> String {
     format!("try_{framework}.py")
 }
-
-#[cfg(unix)]
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::watcher::Unwatched;
-
-    fn passes_after_one_failure(places: usize, complaint: &str) -> bool {
-        let (facts, gpu) = (Facts::default(), Gpu::default());
-        let workshop =
-            Workshop::new(&facts, &Unwatched, &Environment::default(), Ok(&gpu), Turns::new(places)).unwrap();
-        let script = "[ -e tried ] && echo 'verified: alone'; : > tried; echo \"$0\"";
-        workshop.try_on_gpu("/bin/sh", &["-c", script, complaint], 60, Finished::verified).is_ok()
-    }
-
-    #[test]
-    fn only_a_failure_beside_other_tools_gets_a_second_try_and_never_a_wrong_result() {
-        assert!(passes_after_one_failure(2, "out of memory"));
-        assert!(!passes_after_one_failure(1, "out of memory") && !passes_after_one_failure(2, WRONG));
-    }
-}

@@ -1,7 +1,7 @@
 //! What the lab's pages and its API both do.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::http::HeaderMap;
 use jiff::Timestamp;
@@ -102,12 +102,12 @@ impl RemoteOptions {
 }
 
 impl Service {
-    pub async fn hosts(&self) -> Result<Vec<HostState>, Problem> {
+    pub async fn hosts(&self) -> Result<Vec<Arc<HostState>>, Problem> {
         let is_viewer = self.settings.needs_credentials();
         self.ask(move |doctor| doctor.lab(is_viewer)).await
     }
 
-    pub async fn hosts_for_pages(&self) -> Result<Vec<HostState>, Problem> {
+    pub async fn hosts_for_pages(&self) -> Result<Vec<Arc<HostState>>, Problem> {
         let mut hosts = self.hosts().await?;
         self.ask(move |doctor| {
             doctor.follow_the_choice_in(&mut hosts);

@@ -91,6 +91,21 @@ fn a_gcc_past_the_toolkits_own_limit_is_named_and_blocks_the_other_builds() {
 }
 
 #[test]
+fn only_a_failure_beside_other_tools_gets_a_second_try_and_never_a_wrong_result() {
+    for (settings, complaint, status) in [
+        ("free_mib 8000", "CUDA out of memory", "passed"),
+        ("", "CUDA out of memory", "failed"),
+        ("free_mib 8000", "error: the GPU's result is wrong", "failed"),
+    ] {
+        let user = User::with_driver(settings);
+        let fails_once =
+            format!("[[ -e ~/tried ]] && exec echo 'verified: alone'; : > ~/tried; echo \"{complaint}\"; exit 1");
+        let python = environment(&user, "'12.4'", &fails_once);
+        assert_eq!(user.report(&["probe", "--deep", "--python", &python]).step("torch")["status"], status);
+    }
+}
+
+#[test]
 fn samples_are_compiled_once_each_while_a_framework_has_the_gpu() {
     let user = User::with_driver("");
     user.script(

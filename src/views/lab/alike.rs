@@ -1,6 +1,7 @@
 //! The host to lay beside one that has a fault.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use super::models::odd_hosts;
 use crate::report::profile;
@@ -12,10 +13,10 @@ pub fn is_a_yardstick(host: &HostState) -> bool {
 }
 
 /// The one that has the most in common with this one: the same GPU above all, and then no warning.
-pub fn most_alike<'a>(host: &HostState, hosts: &'a [HostState]) -> Option<&'a HostState> {
+pub fn most_alike<'a>(host: &HostState, hosts: &'a [Arc<HostState>]) -> Option<&'a HostState> {
     let has_its_gpu = |other: &HostState| other.fact(profile::GPU) == host.fact(profile::GPU);
     let (alike, unlike): (Vec<_>, Vec<_>) =
-        hosts.iter().filter(|other| !other.revoked).partition(|other| has_its_gpu(other));
+        hosts.iter().map(Arc::as_ref).filter(|other| !other.revoked).partition(|other| has_its_gpu(other));
     best_of(host, &alike).or_else(|| best_of(host, &unlike))
 }
 

@@ -1,5 +1,7 @@
 //! A lab's hosts, and the requests to them. A host is named by its id, its label or its name.
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
@@ -16,7 +18,8 @@ type Accepted = Result<(StatusCode, Json<Requests>), Problem>;
 
 #[derive(Serialize, ToSchema)]
 pub struct Hosts {
-    hosts: Vec<HostState>,
+    #[schema(value_type = Vec<HostState>)]
+    hosts: Vec<Arc<HostState>>,
 }
 
 #[derive(Serialize, ToSchema)]

@@ -1,5 +1,7 @@
 //! The lab's state for Prometheus.
 
+use std::sync::Arc;
+
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
@@ -16,7 +18,7 @@ pub async fn metrics(State(service): State<Service>) -> Result<impl IntoResponse
     Ok(([(header::CONTENT_TYPE, TEXT_FORMAT)], service.ask(move |_| Ok(text(&hosts)?)).await?))
 }
 
-fn text(hosts: &[HostState]) -> prometheus::Result<String> {
+fn text(hosts: &[Arc<HostState>]) -> prometheus::Result<String> {
     let registry = Registry::new();
     let gauge = |name: &str, help: &str, labels: &[&str]| {
         let gauge = GaugeVec::new(Opts::new(format!("cudoctor_{name}"), help), labels)?;

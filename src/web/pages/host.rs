@@ -1,5 +1,7 @@
 //! One host of a lab, and its buttons.
 
+use std::sync::Arc;
+
 use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
@@ -40,11 +42,12 @@ pub struct Confirmation {
 pub async fn page(State(service): State<Service>, site: Site, Path(id): Path<String>) -> PageResult {
     let (host, all) = with_others(&service, id).await?;
     let page = service.ask(move |doctor| {
-        let current: Vec<_> = all.iter().filter(|other| !other.revoked || other.id == host.id).collect();
+        let current: Vec<_> =
+            all.iter().map(Arc::as_ref).filter(|other| !other.revoked || other.id == host.id).collect();
         let page = HostPage {
             site,
             clones: all.iter().filter(|other| other.clone_of.as_ref() == Some(&host.id)).count(),
-            original: all.iter().find(|other| Some(&other.id) == host.clone_of.as_ref()),
+            original: all.iter().map(Arc::as_ref).find(|other| Some(&other.id) == host.clone_of.as_ref()),
             alike: most_alike(&host, &all),
             models: lab::models(&current, Some(&host.id)),
             requests: doctor.recent_requests(&host.id)?,
@@ -108,10 +111,10 @@ impl Confirmation {
     }
 }
 
-async fn with_others(service: &Service, id: String) -> Result<(HostState, Vec<HostState>), Problem> {
+async fn with_others(service: &Service, id: String) -> Result<(Arc<HostState>, Vec<Arc<HostState>>), Problem> {
     let (host, all) = (service.ask(move |doctor| doctor.host_named(&id)).await?, service.hosts_for_pages().await?);
     // The list has the title that tells it from hosts of the same name.
-    Ok((all.iter().find(|listed| listed.id == host.id).cloned().unwrap_or(host), all))
+    Ok((all.iter().find(|listed| listed.id == host.id).cloned().unwrap_or_else(|| host.into()), all))
 }
 
 async fn request(service: &Service, id: String, job: RemoteJob, options: &RemoteOptions) -> PageResult {

@@ -1,5 +1,7 @@
 //! The lab's page, and the line with which hosts join.
 
+use std::sync::Arc;
+
 use askama::Template;
 use axum::extract::{Path, Query, State};
 use axum::http::HeaderMap;
@@ -55,6 +57,11 @@ pub struct Narrowing {
 
 impl Narrowing {
     fn matches(&self, host: &HostState, lower_case_words: &str) -> bool {
+        if self.cause.is_some() && host.cause() != self.cause.as_deref() {
+            return false;
+        } else if lower_case_words.is_empty() {
+            return true;
+        }
         let state = if host.revoked {
             "revoked"
         } else if host.silent {
@@ -71,8 +78,7 @@ impl Narrowing {
             host.fact(GPU),
             host.fact(DRIVER),
         ];
-        (self.cause.is_none() || host.cause() == self.cause.as_deref())
-            && (lower_case_words.is_empty() || texts.iter().any(|text| text.to_lowercase().contains(lower_case_words)))
+        texts.iter().any(|text| text.to_lowercase().contains(lower_case_words))
     }
 
     fn query_from(&self, skip: usize) -> String {
@@ -95,10 +101,11 @@ impl LabPage<'_> {
 pub async fn overview(State(service): State<Service>, site: Site, Query(narrowing): Query<Narrowing>) -> PageResult {
     let all = service.hosts_for_pages().await?;
     let page = service.ask(move |doctor| {
+        let all: Vec<&HostState> = all.iter().map(Arc::as_ref).collect();
         let words = narrowing.q.trim().to_lowercase();
         let is_chosen = |host: &&HostState| narrowing.matches(host, &words);
-        let current: Vec<_> = all.iter().filter(|host| !host.revoked).collect();
-        let chosen: Vec<_> = all.iter().filter(is_chosen).collect();
+        let current: Vec<_> = all.iter().copied().filter(|host| !host.revoked).collect();
+        let chosen: Vec<_> = all.iter().copied().filter(is_chosen).collect();
         let from_this_page = chosen.get(narrowing.skip..).unwrap_or_default();
         let page = LabPage {
             invitations: if site.is_reader { Vec::new() } else { doctor.invitations()? },
@@ -108,11 +115,11 @@ pub async fn overview(State(service): State<Service>, site: Site, Query(narrowin
             hosts: &from_this_page[..from_this_page.len().min(HOSTS_ON_A_PAGE)],
             matches: chosen.len(),
             is_empty: all.is_empty(),
-            has_members: all.iter().any(HostState::takes_requests),
-            any_works: all.iter().any(lab::is_a_yardstick),
+            has_members: all.iter().copied().any(HostState::takes_requests),
+            any_works: all.iter().copied().any(lab::is_a_yardstick),
             open_requests: doctor.open_requests()?,
             causes: lab::causes(&current),
-            grid: lab::grid(current.iter().copied().filter(|host| is_chosen(host) || host.works())),
+            grid: lab::grid(current.iter().copied().filter(|host| host.works() || is_chosen(host))),
             models: lab::models(&current, None),
         };
         Ok(page.render()?)
