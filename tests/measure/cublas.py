@@ -11,19 +11,17 @@ SIDE = 8192
 
 
 def teraflops(multiply: Callable[[], object]) -> float:
-    """The median of 11 samples of about 3 ms on a rested card, as cudoctor takes its own."""
+    """The median of 11 products in one burst on a rested card, as cudoctor takes its own."""
     multiply()
     torch.cuda.synchronize()
     time.sleep(1)
     marks = [torch.cuda.Event(enable_timing=True) for _ in range(12)]
-    for _ in range(8):
-        multiply()
+    multiply()
     for mark in marks:
-        multiply()
         multiply()
         mark.record()
     torch.cuda.synchronize()
-    milliseconds: float = statistics.median(marks[i].elapsed_time(marks[i + 1]) for i in range(11)) / 2
+    milliseconds: float = statistics.median(marks[i].elapsed_time(marks[i + 1]) for i in range(11))
     return 2 * SIDE**3 / milliseconds * 1e-9
 
 

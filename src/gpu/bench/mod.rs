@@ -30,12 +30,6 @@ pub struct Plan {
     pub cap_bytes: Option<u64>,
 }
 
-impl Plan {
-    fn includes(&self, measure: &str) -> bool {
-        self.measures.iter().any(|name| name == measure)
-    }
-}
-
 /// What the benchmarks need to know about the machine around the GPU.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Surroundings {
@@ -56,8 +50,6 @@ pub struct BenchTask {
     cuda_version: Option<crate::report::Version>,
     /// Whether NVML worked in the probe, and so is safe to call beside the measures.
     sample: bool,
-    /// Off once that has failed, so that the failure falls on the measure whose kernel it is.
-    compiles_ahead: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

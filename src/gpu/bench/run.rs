@@ -3,7 +3,6 @@
 use anyhow::Result;
 use tempfile::TempDir;
 
-use super::worker::COMPILE;
 use super::{BenchEvent, BenchTask, Load, Measure, Plan, Surroundings};
 use crate::child::Environment;
 use crate::gpu::protocol::{Event, Task};
@@ -75,7 +74,6 @@ impl GpuBench<'_> {
     ) -> Result<()> {
         let own = self.gpu.index;
         let is_a_peer = |gpu: &&Gpu| gpu.index.is_some() && gpu.index != own && probe.passed(StepId::Kernel, gpu.index);
-        let mut compiles_ahead = true;
         while self.results.len() < plan.measures.len() {
             let measures = plan.measures[self.results.len()..].to_vec();
             let task = BenchTask {
@@ -85,7 +83,6 @@ impl GpuBench<'_> {
                 peers: probe.gpus.iter().filter(is_a_peer).cloned().collect(),
                 cuda_version: probe.driver.cuda_version.get().cloned(),
                 sample: probe.passed(StepId::Nvml, None),
-                compiles_ahead,
             };
             let mut running = None;
             let transcript = supervisor.run(&Task::Bench(Box::new(task)), |event| {
@@ -113,10 +110,6 @@ impl GpuBench<'_> {
             })?;
 
             let Some(stop) = transcript.steps.into_iter().find(|step| !step.passed()) else { break };
-            if running.is_none() && stop.failure.as_ref().is_some_and(|it| it.call == COMPILE) && compiles_ahead {
-                compiles_ahead = false;
-                continue;
-            }
             let next = plan.measures.get(self.results.len()).and_then(|name| Measure::named(name));
             if let (Some(measure), Some(failure)) = (next, stop.failure) {
                 self.results

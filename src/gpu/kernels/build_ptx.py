@@ -81,8 +81,9 @@ def build(target: Target) -> str:
     # NVRTC writes its own version, which older drivers refuse, and knows no sm_90a. A newer ptxas confirms ours.
     header = f".version {target.version}\n.target sm_{target.architecture}"
     ptx = re.sub(r"^\.version .*\n\.target .*$", header, ptx, count=1, flags=re.MULTILINE)
-    ptxas = [NVIDIA / "cuda_nvcc" / "bin" / "ptxas", f"-arch=sm_{target.architecture}", "--warn-on-spills", "-Werror"]
-    subprocess.run([*ptxas, "-o", os.devnull, "-"], input=ptx, text=True, check=True)
+    ptxas = NVIDIA / "cuda_nvcc" / "bin" / "ptxas"
+    strictly = [f"-arch=sm_{target.architecture}", "--warn-on-spills", "-Werror"]
+    subprocess.run([ptxas, *strictly, "-o", os.devnull, "-"], input=ptx, text=True, check=True)
     return ptx
 
 

@@ -7,7 +7,7 @@ use super::{Result, timing};
 use crate::gpu::bench::Reading;
 use crate::gpu::worker::ladder::compare;
 
-pub const ARITHMETIC_PTX: &str = include_str!("../../kernels/ptx/arithmetic.ptx");
+const ARITHMETIC_PTX: &str = include_str!("../../kernels/ptx/arithmetic.ptx");
 
 const THREADS: u32 = 256;
 const CHAINS: u32 = 8;
@@ -43,7 +43,7 @@ impl Arithmetic {
             results: Pattern::POISON.array(rig, u64::from(threads.next_multiple_of(THREADS)) * 4)?,
             rounds: 0,
         };
-        let rounds = timing::calibrate(&work.what, |rounds| work.launch_for(rounds))?;
+        let rounds = timing::calibrate(timing::SAMPLE_SECONDS, &work.what, |rounds| work.launch_for(rounds))?;
         Ok(Self { rounds, ..work })
     }
 

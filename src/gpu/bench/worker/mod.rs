@@ -16,7 +16,6 @@ pub mod tensor;
 mod timing;
 pub mod transfer;
 
-pub use rig::COMPILE;
 use rig::Rig;
 
 use super::{BenchEvent, BenchTask, Measure, Reading};
@@ -44,9 +43,6 @@ pub fn work(task: &BenchTask) {
             rig.is_warm.set(monitor.is_at_its_highest_clocks(&task.gpu));
             monitor.sample_in_background();
         }
-        if task.compiles_ahead {
-            rig.compile_side_by_side(&modules_of_the_suite(&rig));
-        }
         for measure in task.plan.measures.iter().filter_map(|name| Measure::named(name)) {
             tell(BenchEvent::Started(measure.name.to_owned()));
             match (measure.workload)(&rig).map_err(skip_if_out_of_memory) {
@@ -57,18 +53,6 @@ pub fn work(task: &BenchTask) {
         }
         Ok((String::new(), ()))
     });
-}
-
-/// The driver takes longer to compile each of them than a measure takes to run.
-fn modules_of_the_suite(rig: &Rig) -> Vec<&'static str> {
-    let (plan, mut modules) = (&rig.task.plan, vec![rig::MEMORY_PTX]);
-    if plan.includes("fp32") {
-        modules.push(arithmetic::ARITHMETIC_PTX);
-    }
-    if plan.includes("fp16-tensor") {
-        modules.extend(tensor::fp16_ptx(rig));
-    }
-    modules
 }
 
 fn is_out_of_memory(stop: &Stop) -> bool {

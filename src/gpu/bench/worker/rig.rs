@@ -6,7 +6,6 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ffi::{CString, c_void};
-use std::thread;
 
 use cudarc::driver::{DriverError, result, sys};
 
@@ -18,13 +17,12 @@ use crate::gpu::{Attributes, Gpu};
 use crate::report::units::{self, GIB, MIB};
 use crate::report::{Fact, Failure, Lossy};
 
-pub const COMPILE: &str = "cuModuleLoadData";
 pub const MEMORY_PTX: &str = include_str!("../../kernels/ptx/memory.ptx");
 
 pub struct Rig<'a> {
     pub task: &'a BenchTask,
     pub context: Context,
-    modules: RefCell<HashMap<&'static str, Module>>,
+    modules: RefCell<HashMap<&'static str, sys::CUmodule>>,
     /// Whether the GPU has worked long enough to leave its idle clocks.
     pub is_warm: Cell<bool>,
     /// Left by one measure for the next, since pinning takes longer than measuring does.
@@ -33,20 +31,6 @@ pub struct Rig<'a> {
 
 #[derive(Clone, Copy)]
 pub struct Kernel(sys::CUfunction);
-
-#[derive(Clone, Copy)]
-struct Module(sys::CUmodule);
-
-// SAFETY: a module belongs to its context, and not to the thread that loaded it.
-unsafe impl Send for Module {}
-
-impl Module {
-    fn compile(ptx: &str) -> Result<Self> {
-        let text = CString::new(ptx).unwrap_or_default();
-        // SAFETY: the image is NUL-terminated PTX.
-        cuda(COMPILE, || unsafe { result::module::load_data(text.as_ptr().cast()) }).map(Self)
-    }
-}
 
 /// A GPU's primary context, which is retained until the process ends.
 pub struct Context {
@@ -91,26 +75,20 @@ impl<'a> Rig<'a> {
         value.ok_or_else(|| Stop::Skipped("the driver does not say how large this GPU is".to_owned()))
     }
 
-    /// A module that fails here fails again in the measure that needs it, and is reported there.
-    pub fn compile_side_by_side(&self, sources: &[&'static str]) {
-        let gpu = self.gpu();
-        thread::scope(|scope| {
-            let start = |&ptx| (ptx, scope.spawn(move || Context::open(gpu).and_then(|_| Module::compile(ptx))));
-            for (ptx, compiler) in sources.iter().map(start).collect::<Vec<_>>() {
-                if let Ok(Ok(module)) = compiler.join() {
-                    self.modules.borrow_mut().insert(ptx, module);
-                }
-            }
-        });
-    }
-
     pub fn kernel(&self, ptx: &'static str, name: &str) -> Result<Kernel> {
         let known = self.modules.borrow().get(ptx).copied();
-        let module = known.map_or_else(|| Module::compile(ptx), Ok)?;
+        let module = match known {
+            Some(module) => module,
+            None => {
+                let text = CString::new(ptx).unwrap_or_default();
+                // SAFETY: the image is NUL-terminated PTX.
+                cuda("cuModuleLoadData", || unsafe { result::module::load_data(text.as_ptr().cast()) })?
+            }
+        };
         self.modules.borrow_mut().insert(ptx, module);
         let name = CString::new(name).unwrap_or_default();
         // SAFETY: modules are never unloaded.
-        cuda("cuModuleGetFunction", || unsafe { result::module::get_function(module.0, name) }).map(Kernel)
+        cuda("cuModuleGetFunction", || unsafe { result::module::get_function(module, name) }).map(Kernel)
     }
 
     pub fn free_bytes(&self) -> Result<u64> {

@@ -15,6 +15,8 @@ use crate::report::{Failure, Fault, Version};
 const THREADS: u32 = 256;
 const BLOCKS_PER_MULTIPROCESSOR: u32 = 2;
 const ROWS: u64 = 128;
+/// After some 30 ms of this work, a card's power limit begins to move its clock by a few percent, and never alike.
+const SAMPLE_SECONDS: f64 = 0.001;
 
 /// A way to multiply, and the shape that its kernel gives the matrices.
 struct Instruction {
@@ -73,10 +75,6 @@ pub fn fp8(rig: &Rig) -> Result<Reading> {
     measure(rig, Format::FP8, &FP8)
 }
 
-pub fn fp16_ptx(rig: &Rig) -> Option<&'static str> {
-    choose(rig, Format::FP16, &FP16).ok().map(|variant| variant.ptx)
-}
-
 fn measure(rig: &Rig, format: Format, variants: &[Variant]) -> Result<Reading> {
     let Variant { ptx, instruction, .. } = choose(rig, format, variants)?;
     let name = format!("{}_{}", instruction.name, format.name.to_lowercase());
@@ -92,10 +90,10 @@ fn measure(rig: &Rig, format: Format, variants: &[Variant]) -> Result<Reading> {
         // SAFETY: the matrices have the kernel's shapes, and each thread writes one checksum.
         unsafe { kernel.launch(blocks, THREADS, arguments) }
     };
-    let rounds = timing::calibrate(&what, launch)?;
+    let rounds = timing::calibrate(SAMPLE_SECONDS, &what, launch)?;
     Pattern::POISON.fill(rig, &product)?;
     Pattern::POISON.fill(rig, &checksums)?;
-    let timing = timing::sample(rig, &what, || launch(rounds))?;
+    let timing = timing::sample_for(SAMPLE_SECONDS, rig, &what, || launch(rounds))?;
 
     let results = product.read(0, product.words())?;
     verify_product(&what, format, instruction, &results)?;

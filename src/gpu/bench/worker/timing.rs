@@ -9,8 +9,7 @@ use crate::gpu::worker::channel::calling;
 use crate::report::{Failure, Fault};
 
 const SAMPLES: usize = 11;
-const SAMPLE_SECONDS: f64 = 0.003;
-const WARM_UP_SECONDS: f64 = 0.005;
+pub const SAMPLE_SECONDS: f64 = 0.003;
 /// An idle GeForce card takes this long to reach its working clocks.
 const FIRST_WARM_UP_SECONDS: f64 = 0.2;
 const MOST_RUNS_IN_A_BATCH: f64 = 1000.0;
@@ -39,32 +38,36 @@ impl Timing {
     }
 }
 
+pub fn sample(rig: &Rig, what: &str, work: impl FnMut() -> Result<()>) -> Result<Timing> {
+    sample_for(SAMPLE_SECONDS, rig, what, work)
+}
+
 /// Warms up, then times batches of `work`. All batches are queued before the first wait, so the GPU
 /// never idles inside a sample unless the work itself waits.
-pub fn sample(rig: &Rig, what: &str, mut work: impl FnMut() -> Result<()>) -> Result<Timing> {
+pub fn sample_for(sample_seconds: f64, rig: &Rig, what: &str, mut work: impl FnMut() -> Result<()>) -> Result<Timing> {
     let mut runs = 0;
     let mut work = || {
         runs += 1;
         work()
     };
     let batch_for = |seconds: f64, each: f64| (seconds / each).round().clamp(1.0, MOST_RUNS_IN_A_BATCH) as u32;
-    let warm_up = if rig.is_warm.replace(true) { WARM_UP_SECONDS } else { FIRST_WARM_UP_SECONDS };
+    let warm_up = if rig.is_warm.replace(true) { sample_seconds } else { FIRST_WARM_UP_SECONDS };
     // The very first run also pays for loading its kernel.
     once(what, &mut work)?;
     let each = once(what, &mut work)?;
     let each = batches(what, 1, batch_for(warm_up, each), &mut work)?[0];
     // The first batch fills the queue, and is left out.
-    let seconds = batches(what, SAMPLES + 1, batch_for(SAMPLE_SECONDS, each), &mut work)?.split_off(1);
+    let seconds = batches(what, SAMPLES + 1, batch_for(sample_seconds, each), &mut work)?.split_off(1);
     Ok(Timing { seconds, runs })
 }
 
 /// The number of rounds with which one launch lasts a sample.
-pub fn calibrate(what: &str, launch: impl Fn(u32) -> Result<()>) -> Result<u32> {
+pub fn calibrate(sample_seconds: f64, what: &str, launch: impl Fn(u32) -> Result<()>) -> Result<u32> {
     let mut rounds = 1;
     // A short launch is mostly overhead, so each pass undershoots and the next one corrects it.
     for _ in 0..4 {
         let seconds = once(what, || launch(rounds))?;
-        rounds = (f64::from(rounds) * SAMPLE_SECONDS / seconds).clamp(1.0, MOST_ROUNDS) as u32;
+        rounds = (f64::from(rounds) * sample_seconds / seconds).clamp(1.0, MOST_ROUNDS) as u32;
     }
     Ok(rounds)
 }

@@ -19,7 +19,7 @@ const MANAGED_SAMPLES: u32 = 7;
 pub fn upload_pinned(rig: &Rig) -> Result<Reading> {
     let mut pinned = PinnedArray::new(fitting(rig, PINNED_BYTES)?)?;
     let reading = upload(rig, pinned.words())?;
-    if rig.task.plan.includes("d2h-pinned") {
+    if rig.task.plan.measures.iter().any(|name| name == "d2h-pinned") {
         rig.spare_pinned.set(Some(pinned));
     }
     Ok(reading)
