@@ -95,6 +95,8 @@ def repeat(cudoctor: str, *measures: str) -> list[Figures]:
 
 def repeat_suite(cudoctor: str, folder: Path) -> None:
     copied = repeat(cudoctor, "default")[0]["copy"]["bytes"]
+    with subprocess.Popen([cudoctor, "bench"], stdout=subprocess.DEVNULL) as suite:
+        print(f"no process of the suite took over {os.wait4(suite.pid, 0)[2].ru_maxrss // 1024} MiB")
     print(f"cudaMemcpy: {output(build('memcpy.cu', folder), str(copied)).strip()} GB/s")
 
 
