@@ -22,7 +22,7 @@ CONNECTED = int(sys.argv[3]) if len(sys.argv) > 3 else HOSTS
 # A little more than hourly.
 UPLOADS_A_SECOND = 3
 PAGES = ["/hosts", "/hosts?q=model+3&skip=100", "/hosts/host10", "/runs?host=host10", "/benchmarks?host=host10"]
-SECONDS = 60
+SECONDS = 120
 
 
 class Lab:
@@ -53,6 +53,22 @@ class Lab:
         start = time.perf_counter()
         await self.call(path, token, message)
         return (time.perf_counter() - start) * 1000
+
+    async def time_page(self, path: str) -> float:
+        """By curl's clock, since this process is busy being the hosts."""
+        curl = [
+            "curl",
+            "-sf",
+            "--noproxy",
+            "*",
+            "-o",
+            "/dev/null",
+            "-w",
+            "%{time_total}",
+            "--oauth2-bearer",
+            self.admin,
+        ]
+        return float(await asyncio.to_thread(subprocess.check_output, [*curl, self.url + path])) * 1000
 
     async def stay_connected(self, host: int, token: str) -> None:
         said = {"protocol": 1, "name": f"host{host}", "agent_version": "1", "silent_after_seconds": 150}
@@ -101,7 +117,7 @@ async def measure(lab: Lab, agent_folder: str) -> None:
     await asyncio.sleep(2)
 
     await lab.call("/hosts", lab.admin)
-    uploads, requests = [], []
+    uploads = []
     pages: dict[str, list[asyncio.Task[float]]] = {path: [] for path in PAGES}
     start = time.perf_counter()
     for number in range(UPLOADS_A_SECOND * SECONDS):
@@ -109,15 +125,18 @@ async def measure(lab: Lab, agent_folder: str) -> None:
         turn, host = divmod(number, HOSTS)
         uploads.append(asyncio.create_task(lab.timed("/api/agent/runs", tokens[host], lab.run(host, turn + 1))))
         path = PAGES[number % len(PAGES)]
-        pages[path].append(asyncio.create_task(lab.timed(path, lab.admin)))
-        if number % 15 == 10:
-            requests.append(asyncio.create_task(lab.time_request()))
+        pages[path].append(asyncio.create_task(lab.time_page(path)))
     times = await asyncio.gather(*uploads)
     print(f"{lab.waiting} hosts connected; {len(times) / (time.perf_counter() - start):.0f} uploads a second")
     print("an upload:", percentile_95(times))
     for path, timings in pages.items():
         print(f"{path}:", percentile_95(await asyncio.gather(*timings)))
-    print(f"a request starts within {max(await asyncio.gather(*requests)):.0f} ms")
+    # Afterwards, since the real agent's probe takes the viewer's cores, which no host of a real lab does.
+    requests = []
+    for _ in range(12):
+        requests.append(await lab.time_request())
+        await asyncio.sleep(1)
+    print(f"a request starts within {max(requests):.0f} ms")
     peak = Path(f"/proc/{lab.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
     print(f"the viewer held {int(peak) * 1024 / 1e6:.0f} MB at most")
     agent.terminate()
