@@ -68,7 +68,7 @@ class Lab:
             "--oauth2-bearer",
             self.admin,
         ]
-        return float(await asyncio.to_thread(subprocess.check_output, [*curl, self.url + path])) * 1000
+        return float(await asyncio.to_thread(subprocess.check_output, [*curl, self.url + path], text=True)) * 1000
 
     async def stay_connected(self, host: int, token: str) -> None:
         said = {"protocol": 1, "name": f"host{host}", "agent_version": "1", "silent_after_seconds": 150}
