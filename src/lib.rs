@@ -24,6 +24,7 @@ mod program;
 mod report;
 mod store;
 mod target;
+mod terminal;
 mod tools;
 mod views;
 mod watcher;

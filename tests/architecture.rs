@@ -31,12 +31,12 @@ fn files_with(pattern: &str) -> Vec<String> {
 fn only_the_command_line_reads_cudoctors_own_variables_for_a_diagnosis() {
     let mut readers = files_with(r"env::(var|vars|current_dir)|of_this_process");
     readers.retain(|path| {
-        ["causes/", "facts/", "fixes/", "gpu/", "tools/", "doctor/", "web/", "mcp/"]
+        ["causes/", "facts/", "fixes/", "gpu/", "tools/", "terminal/", "doctor/", "web/", "mcp/"]
             .iter()
             .any(|it| path.starts_with(it))
     });
     // That function is what a fresh shell runs, to hand its variables back.
-    assert_eq!(readers, ["doctor/fresh_shell/linux.rs"]);
+    assert_eq!(readers, ["terminal/linux/start.rs"]);
 }
 
 #[test]

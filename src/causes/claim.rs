@@ -175,7 +175,11 @@ impl Claim {
     /// Keeps what the trials of another claim showed about the same fixes.
     pub fn take_outcomes_of(&mut self, tried: &Self) {
         for remedy in &mut self.remedies {
-            if let Some(same) = tried.remedies.iter().find(|other| other.actions == remedy.actions) {
+            if let Some(way) =
+                tried.remedies.iter().find(|other| other.intent.is_some() && other.intent == remedy.intent)
+            {
+                remedy.clone_from(way);
+            } else if let Some(same) = tried.remedies.iter().find(|other| other.actions == remedy.actions) {
                 (remedy.outcome, remedy.applied_by) = (same.outcome.clone(), same.applied_by.clone());
             }
         }

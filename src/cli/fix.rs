@@ -37,6 +37,9 @@ pub struct Undo {
     /// Show the journal of fixes
     #[arg(long, conflicts_with_all = ["id", "yes", "dry_run"])]
     list: bool,
+    /// Keep the fix for good, and delete the old packages that were kept aside for taking it back
+    #[arg(long, conflicts_with = "list")]
+    discard: bool,
     #[command(flatten)]
     consent: Consent,
 }
@@ -52,26 +55,40 @@ struct Consent {
 }
 
 pub fn fix(doctor: &Doctor, fix: Fix, own: Request, general: &General, output: Output) -> Result<ExitCode> {
-    let order = Order { causes: fix.causes, subject: fix.whose.subject(general)? };
+    let mut order = Order::new(&fix.causes, fix.whose.subject(general)?)?;
     let own = Request { work: Work::probe(fix.deep), ..own };
-    let (journal, plan) = Progress::during(|progress| {
-        // It is held from before the probe, so that no other fix makes the plan stale.
-        let journal = fix.consent.is_possible().then(|| doctor.journal(progress)).transpose()?;
-        Ok((journal, doctor.plan_fix(order, &own, progress)?))
-    })?;
-    let mut mending = plan.mending.clone();
-    if !mending.plan.is_empty() {
-        show(output, &render::plan(&mending), journal.is_some())?;
-        match journal {
-            Some(journal) if fix.consent.ask("Apply this plan?")? => {
-                mending = Progress::during(|progress| doctor.apply_fix(&journal, plan, progress))?;
-            }
-            None if !fix.consent.dry_run => mending.summary = NO_TERMINAL.to_owned(),
-            _ => {}
+    // It is held from before the probe, so that no other fix makes the plan stale.
+    let journal = Progress::during(|progress| fix.consent.is_possible().then(|| doctor.journal(progress)).transpose())?;
+    loop {
+        let plan = Progress::during(|progress| doctor.plan_fix(order, &own, progress))?;
+        // --yes was given before anyone knew which packages would go.
+        let for_packages = if fix.consent.yes { None } else { plan.order_for_packages() };
+        let mut mending = plan.mending.clone();
+        if mending.plan.is_empty()
+            && let Some(next) = for_packages
+        {
+            order = next;
+            continue;
         }
+        let mut another_way = None;
+        if !mending.plan.is_empty() {
+            show(output, &render::plan(&mending), journal.is_some())?;
+            match &journal {
+                Some(journal) if fix.consent.ask("Apply this plan?")? => {
+                    (mending, another_way) = Progress::during(|progress| doctor.apply_fix(journal, plan, progress))?;
+                }
+                None if !fix.consent.dry_run => mending.summary = NO_TERMINAL.to_owned(),
+                _ => {}
+            }
+        }
+        let next = if mending.outcome == Ending::Mended { for_packages } else { another_way };
+        let Some(next) = next else {
+            print(output, &mending, || render::mending(&mending))?;
+            return Ok(status_of(&mending, general));
+        };
+        show(output, &(render::mending(&mending) + "\n"), true)?;
+        order = next;
     }
-    print(output, &mending, || render::mending(&mending))?;
-    Ok(status_of(&mending, general))
 }
 
 pub fn undo(doctor: &Doctor, undo: &Undo, own: &Request, output: Output) -> Result<ExitCode> {
@@ -84,26 +101,34 @@ pub fn undo(doctor: &Doctor, undo: &Undo, own: &Request, output: Output) -> Resu
     }
     let journal =
         Progress::during(|progress| undo.consent.is_possible().then(|| doctor.journal(progress)).transpose())?;
-    let plan = match doctor.plan_undo(undo.id) {
+    let plan = match doctor.plan_undo(undo.id, undo.discard, own) {
         Ok(Some(plan)) => plan,
         Ok(None) if undo.id.is_some() => {
-            return conclude_without_a_plan(output, "That fix has been taken back already.", ExitCode::SUCCESS);
+            return conclude_without_a_plan(
+                output,
+                "That fix is past taking back: `cudoctor undo --list` says why.",
+                ExitCode::SUCCESS,
+            );
         }
         Ok(None) => return conclude_without_a_plan(output, "There is nothing to take back.", ExitCode::SUCCESS),
         Err(clash) if clash.is::<Clash>() => return conclude_without_a_plan(output, &clash.to_string(), BROKEN.into()),
         Err(error) => return Err(error),
     };
     let mut undoing = plan.undoing.clone();
-    show(output, &render::undo_plan(&undoing), journal.is_some())?;
+    show(output, &render::undo_plan(&undoing, undo.discard), journal.is_some())?;
     match journal {
-        Some(journal) if undo.consent.ask("Take it back?")? => {
+        Some(journal) if undo.consent.ask(if undo.discard { "Delete them?" } else { "Take it back?" })? => {
             undoing = Progress::during(|progress| doctor.undo(&journal, plan, own, progress))?;
         }
         None if !undo.consent.dry_run => undoing.summary = NO_TERMINAL.to_owned(),
         _ => {}
     }
     print(output, &undoing, || render::undoing(&undoing))?;
-    Ok(if undoing.is_undone || undo.consent.dry_run { ExitCode::SUCCESS } else { BROKEN.into() })
+    Ok(if undoing.is_undone || undoing.is_discarded || undo.consent.dry_run {
+        ExitCode::SUCCESS
+    } else {
+        BROKEN.into()
+    })
 }
 
 impl Consent {

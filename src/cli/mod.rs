@@ -47,7 +47,7 @@ pub fn main() -> ExitCode {
         Some(mending::AS_ROOT) => mending::change_file_as_root(words),
         Some(gpu::WORKER) => gpu::work(),
         #[cfg(unix)]
-        Some(crate::doctor::fresh_shell::PRINT_ENVIRONMENT) => crate::doctor::fresh_shell::print_environment(),
+        Some(crate::terminal::PRINT_ENVIRONMENT) => crate::terminal::print_environment(),
         _ => dispatch(Arguments::parse()).unwrap_or_else(|error| {
             eprintln!("cudoctor: {}", render::printable(&format!("{error:#}")));
             ExitCode::from(if error.is::<Interrupted>() { INTERRUPTED } else { OWN_FAILURE })

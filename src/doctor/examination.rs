@@ -3,13 +3,14 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{BadRequest, Request, Work, fresh_shell};
-use crate::causes::Machine;
+use super::{BadRequest, Request, Work, origins};
+use crate::causes::{self, Machine};
 use crate::facts::{Collection, libraries};
 use crate::gpu::bench::{Plan, Surroundings};
 use crate::gpu::{self, Probe, Supervisor};
 use crate::report::{EnvironmentSource, Lossy, StepId};
 use crate::target::Target;
+use crate::terminal;
 use crate::watcher::Watcher;
 
 pub fn choose_target(request: &Request, watcher: &dyn Watcher, warnings: &mut Vec<String>) -> Target {
@@ -18,7 +19,7 @@ pub fn choose_target(request: &Request, watcher: &dyn Watcher, warnings: &mut Ve
         return target;
     }
     watcher.progress("Starting a fresh login shell");
-    match fresh_shell::environment(&target.environment) {
+    match terminal::environment(&target.environment) {
         Ok(fresh) => (target.environment, target.owner.source) = (fresh, EnvironmentSource::FreshShell),
         Err(error) => warnings.push(format!("cudoctor's own environment was probed instead: {error:#}")),
     }
@@ -39,6 +40,8 @@ pub fn examine(supervisor: Supervisor, target: &Target, work: &Work) -> Result<M
         }
         Work::Bench(plan) => measure(supervisor, &probe, plan, &mut machine)?,
     }
+    let claims = causes::judge(&machine);
+    origins::find_if_needed(&mut machine, target, &claims, supervisor.watcher);
     Ok(machine)
 }
 

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use rmcp::schemars;
 use serde::Deserialize;
 
-use super::{BadRequest, Diagnosis, Doctor, Request, lookups};
+use super::{BadRequest, Diagnosis, Doctor, Request, lookups, origins};
 use crate::causes::signs::{self, Platforms};
 use crate::causes::{self, Case, Machine, Suspect};
 use crate::logs;
@@ -87,7 +87,7 @@ impl Doctor {
         let program =
             lookups::unfit_code_of_python(&machine, case.log).map(|code| Program { code, ..Program::default() });
         let case = Case { program: program.as_ref(), ..case };
-        let candidates = candidates(causes::suspects_here(&machine, &claims, case), Some(&machine));
+        let candidates = candidates(origins::suspects(&mut machine, &target, &claims, case, watcher), Some(&machine));
         Ok(Explanation {
             candidates,
             python: report.python(),

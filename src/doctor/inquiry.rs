@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::lookups::look_for_what_is_missing;
 use super::watched::Watched;
 use super::{Diagnosis, Doctor, Request};
-use crate::causes::{self, Case, Suspect};
+use crate::causes::{Case, Suspect};
 use crate::logs::Log;
 use crate::program::{Process, Program, Sightings};
 use crate::report::{EnvironmentSource, Explanation, Note, ProgramRun, Quote, Report, Severity, Standing, Verdict};
@@ -78,7 +78,8 @@ impl Doctor {
             program.code = watched.code_at_fault(&diagnosis.machine);
         }
         let case = Case { log: &watched.log, program: Some(&program) };
-        let suspects = causes::suspects_here(&diagnosis.machine, &diagnosis.claims, case);
+        let suspects =
+            super::origins::suspects(&mut diagnosis.machine, &diagnosis.target, &diagnosis.claims, case, watcher);
         Ok(Inquiry { suspects, diagnosis, run: watched.describe(), unseen: watched.sightings.unseen.clone() })
     }
 }

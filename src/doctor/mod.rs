@@ -6,21 +6,20 @@ mod baseline;
 mod browsing;
 mod choice;
 mod clean_start;
+mod collateral;
 mod contrast;
 mod culprit;
 mod deep;
 pub mod elsewhere;
 mod examination;
 mod explain;
-#[cfg_attr(unix, path = "fresh_shell/linux.rs")]
-#[cfg_attr(windows, path = "fresh_shell/windows.rs")]
-pub mod fresh_shell;
 mod inquiry;
 mod jobs;
 mod lab;
 mod lookups;
 mod members;
 mod mend;
+mod origins;
 mod records;
 #[cfg_attr(unix, path = "rehearsal/linux.rs")]
 #[cfg_attr(windows, path = "rehearsal/windows.rs")]

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::fresh_shell;
 use crate::child::Environment;
 use crate::report::variables::bears_on_cuda;
+use crate::terminal;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum Surroundings {
@@ -21,10 +21,10 @@ impl Surroundings {
     pub fn environment(&self, own: &Environment) -> Result<Environment> {
         let earlier = match self {
             Self::AsGiven => return Ok(own.clone()),
-            Self::NewTerminal => return fresh_shell::reactivated(own),
+            Self::NewTerminal => return terminal::reactivated(own),
             Self::Following(earlier) => earlier,
         };
-        let (mut followed, now) = (own.clone(), fresh_shell::reactivated(own)?);
+        let (mut followed, now) = (own.clone(), terminal::reactivated(own)?);
         let (unset, set) = earlier.differences(&now);
         unset.iter().filter(|name| bears_on_cuda(name)).for_each(|name| followed.unset(name));
         set.iter().filter(|(name, _)| bears_on_cuda(name)).for_each(|(name, value)| followed.set(name, value));

@@ -37,7 +37,6 @@ pub struct Collection {
     windows: Pending<windows::Windows>,
     wsl: Pending<(wsl::Wsl, wsl::Session)>,
     loader: Pending<loader::Loader>,
-    startup_files: Pending<Vec<startup_files::Assignment>>,
     packages: Pending<packages::Packages>,
     toolkits: Pending<toolkits::Toolkits>,
     kernel: Pending<kernel::Kernel>,
@@ -59,7 +58,6 @@ impl Collection {
             ),
             wsl: start(&context, "WSL's state", wsl::collect),
             loader: start_on_linux(&context, "the loader's paths", loader::collect),
-            startup_files: start(&context, "start-up files", collect_assignments),
             packages: start_on_linux(&context, "packages", packages::collect),
             toolkits: start(&context, "toolkits", toolkits::collect),
             kernel: start(&context, "the kernel's state", collect_kernel),
@@ -83,7 +81,6 @@ impl Collection {
             loader: self.loader.finish(),
             // It reads no file, so it cannot be missed for good.
             environment: self.environment.finish().into_option().unwrap_or_else(|| variables::collect(&target)),
-            startup_files: self.startup_files.finish(),
             packages: self.packages.finish(),
             toolkits: self.toolkits.finish(),
             python: self.python.finish(),
@@ -110,6 +107,12 @@ pub fn renew(facts: &mut Facts, readings: &mut Readings, target: &Target, probe:
     absorb(probe, facts, readings);
 }
 
+/// Reads the places that set variables. Only a fault calls for that, so it is no part of a collection.
+pub fn read_origins(facts: &mut Facts, target: &Target, starts: Vec<startup_files::TracedStart>) {
+    let context = Context::new(facts.platform.clone(), target);
+    facts.startup_files = start(&context, "start-up files", move |it| collect_assignments(it, &starts)).finish();
+}
+
 /// Whether a fact is unreadable through a fault of cudoctor's own.
 pub fn is_bug(reason: &str) -> bool {
     reason.starts_with(BUG)
@@ -131,7 +134,11 @@ struct Pending<T> {
 }
 
 /// The thread is left behind if it hangs, as it may on a dead network or Windows drive.
-fn start<T: Send + 'static>(context: &Context, subject: &'static str, collect: fn(&Context) -> Fact<T>) -> Pending<T> {
+fn start<T: Send + 'static>(
+    context: &Context,
+    subject: &'static str,
+    collect: impl FnOnce(&Context) -> Fact<T> + Send + 'static,
+) -> Pending<T> {
     let (sender, answer) = mpsc::channel();
     let (context, give_up_at, on_failure) = (context.clone(), context.deadline + GRACE, sender.clone());
     let spawned = thread::Builder::new().name(subject.to_owned()).spawn(move || {
@@ -155,7 +162,7 @@ fn start_on_linux<T: Send + 'static>(
     subject: &'static str,
     collect: fn(&Context) -> Fact<T>,
 ) -> Pending<T> {
-    start(context, subject, if cfg!(unix) { collect } else { |_| Fact::Absent })
+    start(context, subject, move |it| if cfg!(unix) { collect(it) } else { Fact::Absent })
 }
 
 impl<T> Pending<T> {

@@ -26,7 +26,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-pub use collection::{Collection, is_bug, renew};
+pub use collection::{Collection, is_bug, read_origins, renew};
 
 use crate::child;
 use crate::gpu::bench::Load;
@@ -52,6 +52,7 @@ pub struct Facts {
     #[serde(default = "Fact::not_recorded", with = "section")]
     pub loader: Fact<loader::Loader>,
     pub environment: variables::Variables,
+    /// Absent where no finding needed it.
     #[serde(default = "Fact::not_recorded", with = "section")]
     pub startup_files: Fact<Vec<startup_files::Assignment>>,
     #[serde(default = "Fact::not_recorded", with = "section")]

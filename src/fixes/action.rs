@@ -3,13 +3,14 @@
 use super::change::Change;
 use super::drop_in::DropIn;
 use super::edit::Edit;
+use super::intent::Override;
 use super::python::PythonChange;
 use crate::facts::packages::Manager;
 use crate::facts::variables::Variables;
 use crate::report::{Need, Risk};
 
 /// Files that are moved out of the way keep their paths under this folder.
-const SET_ASIDE: &str = "/var/backups/cudoctor";
+pub const SET_ASIDE: &str = "/var/backups/cudoctor";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -90,6 +91,8 @@ pub enum Line {
     Text(String),
     /// As the user's shell spells it.
     Making(Change),
+    /// It must come last, so it is added even where the file has it further up.
+    Overriding(Override),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -162,7 +165,7 @@ impl Action {
         match self {
             Self::SavedVariable { is_machine_wide: true, .. } => needs.extend([Need::Administrator, Need::NewShell]),
             Self::SavedVariable { .. } | Self::CondaVariable { .. } => needs.push(Need::NewShell),
-            Self::AddLine { line: Line::Making(_), .. } => needs.push(Need::NewShell),
+            Self::AddLine { line: Line::Making(_) | Line::Overriding(_), .. } => needs.push(Need::NewShell),
             Self::Registry { .. }
             | Self::Windows(
                 WindowsStep::EnableAdapter(_) | WindowsStep::SwitchToWddm(_) | WindowsStep::CopyFiles { .. },

@@ -1,5 +1,6 @@
 use super::action::Action;
 use super::change::Change;
+use super::intent::Intent;
 use super::spelling::Reader;
 use crate::child::Environment;
 use crate::facts::variables::Variables;
@@ -12,6 +13,10 @@ pub struct Remedy {
     pub actions: Vec<Action>,
     /// Those that only this machine's facts show. The actions add their own.
     pub side_effects: Vec<String>,
+    /// For an edit of start-up files, all that it may change in a new terminal.
+    pub intent: Option<Intent>,
+    /// Other ways to the same intent, for where the shell shows that this one changes more, or nothing.
+    pub fallbacks: Vec<Remedy>,
     pub proof: Proof,
     pub outcome: Outcome,
     /// The words of the `cudoctor fix` that applies it, for a remedy that a probe has just found.
@@ -56,6 +61,8 @@ impl Remedy {
             summary: summary.into(),
             actions: actions.into_iter().collect(),
             side_effects: Vec::new(),
+            intent: None,
+            fallbacks: Vec::new(),
             proof: Proof::Probe,
             outcome: Outcome::default(),
             applied_by: None,
@@ -70,7 +77,24 @@ impl Remedy {
         Self::new(summary, [Action::Variable(change)])
     }
 
+    /// The first of several ways to one intent, with the others as its fallbacks.
+    pub fn first_of(ways: impl IntoIterator<Item = Self>, intent: Option<Intent>) -> Option<Self> {
+        let mut ways = ways.into_iter().map(|way| Self { intent: intent.clone(), ..way });
+        let first = ways.next()?;
+        Some(Self { fallbacks: ways.collect(), ..first })
+    }
+
+    pub fn makes_the_same_change(&self, other: &Self) -> bool {
+        self.actions == other.actions || (self.intent.is_some() && self.intent == other.intent)
+    }
+
+    /// Itself, and then its fallbacks.
+    pub fn ways(&self) -> Vec<Self> {
+        [vec![Self { fallbacks: Vec::new(), ..self.clone() }], self.fallbacks.clone()].concat()
+    }
+
     pub fn then(mut self, action: Action) -> Self {
+        self.fallbacks = self.fallbacks.into_iter().map(|way| way.then(action.clone())).collect();
         self.actions.push(action);
         self
     }

@@ -234,6 +234,6 @@ fn plan_fix(call: &Call, PlanFix { causes, python, pid }: PlanFix) -> Result<Val
     command.extend(pid.into_iter().flat_map(|pid| ["--pid".to_owned(), pid.to_string()]));
     command.extend(request.target.python.iter().flat_map(|path| ["--python".to_owned(), path.display().to_string()]));
 
-    let plan = call.doctor.plan_fix(Order { causes, subject: pid.map(Subject::Process) }, &request, call.watcher)?;
+    let plan = call.doctor.plan_fix(Order::new(&causes, pid.map(Subject::Process))?, &request, call.watcher)?;
     Ok(answers::plan(&plan.mending, &shlex::try_join(command.iter().map(String::as_str))?))
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use super::kept;
 use super::operation::FileChange;
 use super::overlay::read_if_present;
 use super::rewrite::Rewrite;
@@ -22,6 +23,9 @@ pub fn make(change: &FileChange) -> Result<()> {
             removed => removed?,
         },
         FileChange::Tidy(path) => fs::remove_file(unfinished_copy(path))?,
+        FileChange::Keep(keeping) => keeping.make()?,
+        FileChange::PutBack(put_back) => put_back.make()?,
+        FileChange::Discard(folder) => kept::discard(folder)?,
     }
     change.paths().into_iter().filter_map(Path::parent).for_each(os::flush_folder);
     Ok(())

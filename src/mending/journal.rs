@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
@@ -11,14 +11,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::files::replace_with;
-use super::way_back::Step;
+use super::rewrite::Rewrite;
+use super::trace::Trace;
+use super::way_back::{Step, WayBack};
 use crate::data_dir::DataDir;
 use crate::facts::files;
 use crate::os;
 use crate::watcher::Watcher;
 
 const FOLDER: &str = "fixes";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// While one process has it, no other applies a fix or takes one back.
 pub struct Journal {
@@ -51,6 +53,8 @@ pub enum State {
     /// By `fix` itself, since it did not help.
     TakenBack,
     Undone,
+    /// It stays, and what was kept for taking it back is gone.
+    Discarded,
 }
 
 #[derive(Deserialize)]
@@ -59,8 +63,29 @@ struct Header {
 }
 
 impl Entry {
+    /// Whether there is something to take back.
     pub fn is_in_force(&self) -> bool {
-        !matches!(self.state, State::TakenBack | State::Undone)
+        !matches!(self.state, State::TakenBack | State::Undone | State::Discarded)
+    }
+
+    pub(super) fn traces(&self) -> impl Iterator<Item = &Trace> {
+        self.steps.iter().take(self.begun).flat_map(|step| &step.way_back).filter_map(|way_back| match way_back {
+            WayBack::Unsplice(trace) => Some(trace),
+            _ => None,
+        })
+    }
+
+    /// Keeps its edits in sight while another one changes their file. Returns whether it has any there.
+    pub(super) fn follow(&mut self, rewrite: &Rewrite, content: Option<&[u8]>) -> bool {
+        let mut has_followed = false;
+        for way_back in self.steps.iter_mut().take(self.begun).flat_map(|step| &mut step.way_back) {
+            if let WayBack::Unsplice(trace) = way_back
+                && trace.file() == rewrite.file
+            {
+                has_followed |= trace.follow(rewrite, content).is_some();
+            }
+        }
+        has_followed
     }
 }
 
@@ -82,8 +107,16 @@ impl Journal {
 
     /// The oldest first, and a sentence for each that cannot be read.
     pub fn entries(data: &DataDir) -> (Vec<Entry>, Vec<String>) {
+        Self::entries_in(&data.path(FOLDER))
+    }
+
+    pub(super) fn in_force(&self) -> Vec<Entry> {
+        Self::entries_in(self.folder.root()).0.into_iter().filter(Entry::is_in_force).collect()
+    }
+
+    fn entries_in(folder: &Path) -> (Vec<Entry>, Vec<String>) {
         let (mut entries, mut troubles) = (Vec::new(), Vec::new());
-        for (_, file) in numbered_files(&data.path(FOLDER)) {
+        for (_, file) in numbered_files(folder) {
             match read(&file) {
                 Ok(entry) => entries.push(entry),
                 Err(error) => troubles.push(format!("{} cannot be read: {error:#}", file.display())),
@@ -122,7 +155,7 @@ impl Journal {
     }
 }
 
-fn numbered_files(folder: &std::path::Path) -> Vec<(u32, PathBuf)> {
+fn numbered_files(folder: &Path) -> Vec<(u32, PathBuf)> {
     let numbered = |file: PathBuf| Some((file.file_stem()?.to_str()?.parse().ok()?, file));
     let mut found: Vec<_> = files::matching(folder, "*.json").into_iter().filter_map(numbered).collect();
     found.sort();

@@ -6,11 +6,14 @@
 mod draft;
 mod files;
 mod journal;
+mod kept;
 mod operation;
 mod overlay;
 mod perform;
 mod python_packages;
+mod reversal;
 mod rewrite;
+mod settings;
 #[cfg(unix)]
 pub mod stage;
 mod system_packages;
@@ -19,8 +22,9 @@ mod transaction;
 mod way_back;
 mod windows;
 
-pub use draft::Draft;
+pub use draft::{Draft, Overlap};
 pub use journal::{Entry, Journal, State};
 pub use overlay::Overlay;
 pub use perform::{AS_ROOT, change_file_as_root};
-pub use transaction::{Console, Reversal, Transaction};
+pub use reversal::Reversal;
+pub use transaction::{Console, Transaction};

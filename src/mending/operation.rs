@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::kept::{Keeping, PutBack};
 use super::rewrite::Rewrite;
 use crate::fixes::{Dialect, Words, hunk};
 use crate::os;
@@ -35,6 +36,12 @@ pub enum FileChange {
     RemoveFolder(PathBuf),
     /// Deletes the unfinished copy of this file that a killed cudoctor left.
     Tidy(PathBuf),
+    /// Keeps what a package manager is about to replace.
+    Keep(Keeping),
+    /// Makes the kept files of a Python's packages its own again.
+    PutBack(PutBack),
+    /// Deletes a folder of kept files.
+    Discard(PathBuf),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,11 +66,6 @@ impl Operation {
             Self::Run(run) => run.rights == Rights::Root,
         };
         cfg!(unix) && needs_root && !os::is_root()
-    }
-
-    /// Unlike every other operation, this fails when it has been done already.
-    pub fn deletes_a_registry_value(&self) -> bool {
-        matches!(self, Self::Run(Run { words, .. }) if matches!(&words[..], [reg, verb, ..] if reg.ends_with("reg.exe") && verb == "delete"))
     }
 
     /// One line that says all that is run.
@@ -98,7 +100,10 @@ impl FileChange {
             | Self::Link { path, .. }
             | Self::MakeFolder(path)
             | Self::RemoveFolder(path)
-            | Self::Tidy(path) => vec![path],
+            | Self::Tidy(path)
+            | Self::Keep(Keeping::Debs { folder: path, .. } | Keeping::Python { folder: path, .. })
+            | Self::PutBack(PutBack { folder: path, .. })
+            | Self::Discard(path) => vec![path],
         }
     }
 
@@ -113,6 +118,11 @@ impl FileChange {
             Self::Link { to: None, .. } => format!("remove the link {path}"),
             Self::MakeFolder(_) => format!("make the folder {path}"),
             Self::RemoveFolder(_) => format!("remove the folder {path}, if it is empty"),
+            Self::Keep(_) => format!("keep the old packages in {path}"),
+            Self::PutBack(_) => {
+                format!("put back the old packages from {path}, and remove the files that the fix added")
+            }
+            Self::Discard(_) => format!("delete {path}"),
             Self::Tidy(_) => format!("delete the unfinished copy of {path}"),
         }
     }

@@ -65,7 +65,11 @@ impl Overlay {
             }
             FileChange::Link { path, to, .. } => (path, to.clone().map_or(Node::Missing, Node::Link)),
             FileChange::MakeFolder(path) => (path, Node::Other),
-            FileChange::RemoveFolder(_) | FileChange::Tidy(_) => return Ok(()),
+            FileChange::Tidy(path) => {
+                self.hide(&super::files::unfinished_copy(path));
+                return Ok(());
+            }
+            _ => return Ok(()),
         };
         self.nodes.insert(path.clone(), node);
         Ok(())

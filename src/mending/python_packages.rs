@@ -7,8 +7,10 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::kept::{self, PutBack};
+use super::operation::{FileChange, Operation, Rights, Run};
 use crate::facts::files;
-use crate::facts::python::{Owner, PythonManager, all_distributions, conda_records};
+use crate::facts::python::{Owner, PythonManager, all_distributions, conda_records, package_name};
 use crate::fixes::{PythonChange, TORCH_INDEXES, Words, with_names, words};
 use crate::report::{Lossy, Version};
 
@@ -26,6 +28,9 @@ pub struct Versions {
     before: Inventory,
     /// None until the change has ended.
     after: Option<Inventory>,
+    /// A journal of format 1 has none, and gets its packages from their sources again.
+    #[serde(default)]
+    kept: Option<PutBack>,
 }
 
 /// For each package's name, what installs exactly that again.
@@ -36,27 +41,60 @@ struct Inventory {
 }
 
 impl Versions {
-    pub fn before(change: &PythonChange) -> Self {
-        let (owner, install, uninstall) = (change.owner.clone(), change.pip("install"), change.pip("uninstall"));
-        Self { before: Inventory::take(&owner), owner, install, uninstall, sync: change.syncing(), after: None }
+    /// The old files are kept in `folder`.
+    pub fn before(change: &PythonChange, folder: PathBuf) -> Self {
+        let named = change
+            .remove
+            .iter()
+            .chain(&change.install)
+            .chain(&change.conda_specs())
+            .map(|it| package_name(it))
+            .collect();
+        Self {
+            owner: change.owner.clone(),
+            install: change.pip("install"),
+            uninstall: change.pip("uninstall"),
+            sync: change.syncing(),
+            before: Inventory::take(&change.owner),
+            after: None,
+            kept: Some(PutBack { owner: change.owner.clone(), folder, named }),
+        }
     }
 
-    pub fn note_the_end(&mut self) {
+    pub fn note_the_end(&mut self) -> Result<()> {
         self.after = Some(Inventory::take(&self.owner));
+        self.kept.as_ref().map_or(Ok(()), |it| kept::note_the_end(&it.owner, &it.folder))
     }
 
     /// Only for the packages that the change touched. Fails if one of those has been changed again since.
-    pub fn way_back(&self) -> Result<Vec<Words>> {
+    pub fn way_back(&self) -> Result<Vec<Operation>> {
         let now = Inventory::take(&self.owner);
         let after = self.after.as_ref().unwrap_or(&now);
-        let (extra, lacking) = differences(&self.before.of_pip, &after.of_pip, &now.of_pip)?;
-        let (extra_of_conda, lacking_of_conda) = differences(&self.before.of_conda, &after.of_conda, &now.of_conda)?;
+        let of_pip = differences(&self.before.of_pip, &after.of_pip, &now.of_pip)?;
+        let of_conda = differences(&self.before.of_conda, &after.of_conda, &now.of_conda)?;
+        let Some(kept) = &self.kept else {
+            let commands = self.commands_for(of_pip, of_conda).into_iter();
+            return Ok(commands.map(|words| Operation::Run(Run { words, rights: Rights::Own })).collect());
+        };
+        ensure!(kept.folder.exists(), "{} is gone, so the old packages cannot be brought back.", kept.folder.display());
+        Ok(vec![Operation::File(FileChange::PutBack(kept.clone()))])
+    }
 
+    fn commands_for(
+        &self,
+        (mut extra, lacking): (Words, Words),
+        (mut extra_of_conda, lacking_of_conda): (Words, Words),
+    ) -> Vec<Words> {
+        if self.after.is_none() {
+            // The fix was killed, so the user may be the one who added them.
+            extra.clear();
+            extra_of_conda.clear();
+        }
         let mut commands = vec![with_names(self.uninstall.clone(), &extra)];
         match &self.owner.manager {
             // It goes by the lock file, which is back by then.
             PythonManager::Pixi { root } => {
-                return Ok(vec![words(&["pixi", "install", "--frozen", "--manifest-path", root])]);
+                return vec![words(&["pixi", "install", "--frozen", "--manifest-path", root])];
             }
             PythonManager::Conda { program } => {
                 let conda = |verb: &[&str]| {
@@ -69,7 +107,7 @@ impl Versions {
         }
         commands.extend(self.reinstalling(lacking));
         commands.push(self.sync.clone().filter(|_| commands.iter().any(Option::is_some)));
-        Ok(commands.into_iter().flatten().collect())
+        commands.into_iter().flatten().collect()
     }
 
     /// PyPI has no version such as `2.7.0+cpu`, and PyTorch's index of that name has.
@@ -77,7 +115,9 @@ impl Versions {
         let mut by_build: BTreeMap<Option<String>, Words> = BTreeMap::new();
         for requirement in requirements {
             let is_of_torch = requirement.starts_with("torch") && requirement.contains("==");
-            let build = requirement.split_once('+').filter(|_| is_of_torch).map(|(_, build)| build.to_owned());
+            let build = requirement.split_once('+').map(|(_, build)| build.to_owned());
+            let build = build
+                .filter(|it| is_of_torch && ["cpu", "cu", "rocm", "xpu"].iter().any(|start| it.starts_with(start)));
             by_build.entry(build).or_default().push(requirement);
         }
         let mut commands = Vec::new();

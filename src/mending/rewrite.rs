@@ -68,6 +68,22 @@ impl Rewrite {
         Ok((!self.removes_file).then_some(result))
     }
 
+    /// Also takes out the line end with which its result would end.
+    pub fn drop_the_last_line_end(&mut self, content: &[u8]) {
+        let mut end = content.len();
+        let mut index = self.splices.len();
+        while index > 0
+            && self.splices[index - 1].new.is_empty()
+            && self.splices[index - 1].at + self.splices[index - 1].old.len() == end
+        {
+            index -= 1;
+            end = self.splices[index].at;
+        }
+        if content[..end].ends_with(b"\n") {
+            self.splices.insert(index, Splice::new(content, end - 1, "\n", ""));
+        }
+    }
+
     /// Where text that this leaves alone stands afterwards. None for text that it touches.
     pub fn moves(&self, at: usize, length: usize) -> Option<usize> {
         let mut moved = at;

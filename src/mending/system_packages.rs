@@ -22,7 +22,9 @@ pub struct Packages<'a> {
 
 pub struct Simulation {
     pub command: Run,
-    pub way_back: Run,
+    pub way_back: Option<Run>,
+    /// The installed packages that would go or be upgraded, and that can be kept.
+    pub replaced: Vec<String>,
     /// All that would go or come, as sentences.
     pub effects: Vec<String>,
 }
@@ -30,11 +32,10 @@ pub struct Simulation {
 impl Packages<'_> {
     pub fn simulate(&self, change: PackageChange) -> Result<Simulation> {
         let command = as_root(package_command(self.manager, change), self.names)?;
-        let (way_back, effects) = match change {
-            PackageChange::Remove => self.simulate_removal()?,
-            PackageChange::Install => self.simulate_installation()?,
-        };
-        Ok(Simulation { command, way_back, effects })
+        match change {
+            PackageChange::Remove => self.simulate_removal(command),
+            PackageChange::Install => self.simulate_installation(command),
+        }
     }
 
     /// The shared libraries that go with the packages.
@@ -48,35 +49,31 @@ impl Packages<'_> {
         Ok(listing.lines().map(PathBuf::from).filter(is_library).collect())
     }
 
-    fn simulate_removal(&self) -> Result<(Run, Vec<String>)> {
-        let (test, versions, reinstall): (&[_], &[_], _) = match self.manager {
+    fn simulate_removal(&self, command: Run) -> Result<Simulation> {
+        let (test, versions): (&[_], &[_]) = match self.manager {
             Manager::Apt => (
-                &["dpkg", "--simulate", "--log=/dev/null", "--purge"],
+                &["dpkg", "--simulate", "--log=/dev/null", "--remove"],
                 &["dpkg-query", "--show", "--showformat=${binary:Package}=${Version}\\n"],
-                package_command(self.manager, PackageChange::Install),
             ),
-            Manager::Pacman => (&["pacman", "-R", "--print"], &["pacman", "-Q"], "pacman -S --noconfirm"),
-            Manager::Rpm => (&["rpm", "--erase", "--test"], &["rpm", "--query"], "dnf install --assumeyes"),
+            Manager::Pacman => (&["pacman", "-R", "--print"], &["pacman", "-Q"]),
+            Manager::Rpm => (&["rpm", "--erase", "--test"], &["rpm", "--query"]),
         };
         self.ask(test)?;
         let going: Words = self.ask(versions)?.lines().map(|line| line.replace(' ', "=")).collect();
-        let mut effects = vec![format!("In a simulation, exactly these go and none comes: {}.", going.join(", "))];
-        if self.manager == Manager::Apt && !self.apt_can_fetch(&going) {
-            effects
-                .push("apt knows no source for one of these versions, so undo could not bring them back.".to_owned());
+        let effects = vec![format!("In a simulation, exactly these go and none comes: {}.", going.join(", "))];
+        let (reinstall, source): (_, &[_]) = match self.manager {
+            Manager::Apt => return Ok(Simulation { command, way_back: None, replaced: self.names.to_vec(), effects }),
+            Manager::Pacman => ("pacman -S --noconfirm", &["pacman", "-S", "--print"]),
+            Manager::Rpm => ("dnf install --assumeyes", &["dnf", "list", "--available", "--showduplicates"]),
+        };
+        for version in going.chunks(1) {
+            let offer = Packages { names: version, ..*self }.ask(source);
+            offer.with_context(|| format!("no repository has {}, so undo could not bring it back", version[0]))?;
         }
-        Ok((as_root(reinstall, &going)?, effects))
+        Ok(Simulation { command, way_back: Some(as_root(reinstall, &going)?), replaced: Vec::new(), effects })
     }
 
-    fn apt_can_fetch(&self, versions: &[String]) -> bool {
-        // It prints nothing for a file that is here already, so it runs in a folder that has none.
-        let environment = Environment::default();
-        Packages { names: versions, environment: &environment, ..*self }
-            .ask(&["apt-get", "download", "--print-uris"])
-            .is_ok()
-    }
-
-    fn simulate_installation(&self) -> Result<(Run, Vec<String>)> {
+    fn simulate_installation(&self, command: Run) -> Result<Simulation> {
         ensure!(self.manager == Manager::Apt, "only apt's packages can be installed");
         let listing = self.ask(&["apt-get", "--simulate", "--no-remove", "install"])?;
         let (mut coming, mut upgraded) = (Vec::new(), Vec::new());
@@ -91,12 +88,13 @@ impl Packages<'_> {
         ensure!(!coming.is_empty(), "apt has {} installed already", self.names.join(" and "));
         let mut effects = vec![format!("In a simulation, these come and none goes: {}.", coming.join(", "))];
         if !upgraded.is_empty() {
-            effects.push(format!("These are upgraded, which undo does not take back: {}.", upgraded.join(", ")));
+            effects.push(format!("These are upgraded: {}.", upgraded.join(", ")));
         }
-        Ok((as_root(package_command(self.manager, PackageChange::Remove), &coming)?, effects))
+        let way_back = Some(as_root(package_command(self.manager, PackageChange::Remove), &coming)?);
+        Ok(Simulation { command, way_back, replaced: upgraded, effects })
     }
 
-    fn ask(&self, command: &[&str]) -> Result<String> {
+    pub fn ask(&self, command: &[&str]) -> Result<String> {
         let mut child = child::command(system_program(command[0])?, self.environment);
         // dpkg looks for ldconfig, which is not on a user's PATH.
         child.args(&command[1..]).args(self.names).env("LC_ALL", "C").env("PATH", Environment::STOCK_PATH);

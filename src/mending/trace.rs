@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
 
 use super::rewrite::{Rewrite, Splice, digest, line_at, start_of_line};
+use crate::facts::files;
 use crate::report::secrets;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,34 +57,69 @@ impl Trace {
         Ok(Self { file, before, after: after.as_deref().map(digest), lines: line_digests(content), marks })
     }
 
-    pub fn file(&self) -> &PathBuf {
-        &self.file
+    /// The user may have moved the file since, and left a link in its place.
+    pub fn file(&self) -> PathBuf {
+        files::resolved(&self.file)
+    }
+
+    /// The digest of the file before the change. None is no file.
+    pub fn original(&self) -> Option<String> {
+        self.before.clone()
+    }
+
+    /// Moves on to the file as another rewrite leaves it. Identical lines could not be told apart otherwise. None
+    /// where that covers one of its own changes, which shows again once the other is taken back.
+    pub fn follow(&mut self, rewrite: &Rewrite, content: Option<&[u8]>) -> Option<()> {
+        let present = self.beside(content?);
+        let after = rewrite.result(content).ok()??;
+        let mut marks = Vec::new();
+        for mark in self.marks.iter().filter(|mark| !mark.only_ends_a_line()) {
+            let at = rewrite.moves(present.find(mark)?, mark.new.len())?;
+            let line = line_at(&after, at);
+            marks.push(Mark { line, column: at - start_of_line(&after, line), ..mark.clone() });
+        }
+        self.marks = marks;
+        self.lines = line_digests(&after);
+        self.after = Some(digest(&after));
+        Some(())
     }
 
     /// None when nothing of the change is in the file. Fails where a line of the change has been edited since.
-    pub fn reversal(&self, content: Option<&[u8]>) -> Result<Option<Rewrite>> {
+    ///
+    /// `originals` are the file's digests before other fixes. One of those may have made the file, or ended its last
+    /// line, and been taken back while this change still needed that.
+    pub fn reversal(&self, content: Option<&[u8]>, originals: &[Option<String>]) -> Result<Option<Rewrite>> {
         let now = content.map(digest);
         if now == self.before || (now.is_none() && self.after.is_some()) {
             return Ok(None);
         }
-        let (is_untouched, lines) = (now == self.after, line_digests(content.unwrap_or_default()));
-        let steps = capture_diff_slices(Algorithm::Myers, &self.lines, &lines);
-        let present = Present { content: content.unwrap_or_default(), lines, steps };
+        let present = self.beside(content.unwrap_or_default());
         let mut splices = Vec::new();
-        for mark in &self.marks {
-            // Lines that were added since rely on the line end that the fix supplied.
-            if !is_untouched && mark.old.is_empty() && mark.new == "\n" {
-                continue;
-            }
+        for mark in self.marks.iter().filter(|mark| !mark.only_ends_a_line()) {
             match present.find(mark) {
                 Some(at) => splices.push(Splice::new(present.content, at, &mark.new, &mark.old)),
                 None if present.is_rid_of(mark) => {}
                 None => bail!(self.clash(mark, &present)),
             }
         }
-        let removes_file = is_untouched && self.before.is_none();
-        let is_needed = removes_file || !splices.is_empty();
-        Ok(is_needed.then(|| Rewrite { removes_file, ..Rewrite::new(self.file.clone(), content, splices) }))
+        let mut rewrite = Rewrite::new(self.file(), content, splices);
+        let result = rewrite.result(content)?.unwrap_or_default();
+        let was_once =
+            |content: Option<&[u8]>| [&self.before].into_iter().chain(originals).any(|it| *it == content.map(digest));
+        if self.before != Some(digest(&result)) {
+            rewrite.removes_file = result.is_empty() && was_once(None);
+            if let Some(unended) = result.strip_suffix(b"\n")
+                && was_once(Some(unended))
+            {
+                rewrite.drop_the_last_line_end(present.content);
+            }
+        }
+        Ok((rewrite.removes_file || !rewrite.splices.is_empty()).then_some(rewrite))
+    }
+
+    fn beside<'a>(&self, content: &'a [u8]) -> Present<'a> {
+        let lines = line_digests(content);
+        Present { content, steps: capture_diff_slices(Algorithm::Myers, &self.lines, &lines), lines }
     }
 
     fn clash(&self, mark: &Mark, present: &Present) -> String {
@@ -105,6 +141,12 @@ impl Trace {
             shown(&mark.old),
             shown(&mark.new),
         )
+    }
+}
+
+impl Mark {
+    fn only_ends_a_line(&self) -> bool {
+        self.old.is_empty() && self.new == "\n"
     }
 }
 
@@ -151,7 +193,7 @@ mod tests {
         let trace = Trace::new(&rewrite, Some(BEFORE.as_bytes()))?;
         assert!(!serde_json::to_string(&trace)?.contains("s3cret"));
         let edited = edit(&String::from_utf8(rewrite.result(Some(BEFORE.as_bytes()))?.unwrap())?);
-        let Some(reversal) = trace.reversal(Some(edited.as_bytes()))? else { return Ok(edited) };
+        let Some(reversal) = trace.reversal(Some(edited.as_bytes()), &[])? else { return Ok(edited) };
         Ok(String::from_utf8(reversal.result(Some(edited.as_bytes()))?.unwrap())?)
     }
 
@@ -170,7 +212,7 @@ mod tests {
     #[test]
     fn what_the_user_has_taken_back_is_left_alone() {
         let by_hand = |text: &str| text.replace(" Y=2", "X=1 Y=2").replace("Z=3\n", "");
-        assert_eq!(undone_after(by_hand).unwrap(), format!("{BEFORE}\n"));
+        assert_eq!(undone_after(by_hand).unwrap(), BEFORE);
     }
 
     #[test]

@@ -6,11 +6,14 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::files::{are_alike, unfinished_copy};
-use super::operation::{FileChange, Operation, Rights, Run};
+use super::operation::{FileChange, Operation, Run};
 use super::overlay::{Overlay, read_if_present};
 use super::python_packages::Versions;
 use super::rewrite::Rewrite;
 use super::trace::Trace;
+use super::{kept, settings};
+use crate::child::Environment;
+use crate::facts::files;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
@@ -21,7 +24,7 @@ pub struct Step {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WayBack {
-    /// Of a move, a link or a new folder.
+    /// Of a move, a link, a new folder or the keeping of packages.
     Opposite,
     Unsplice(Trace),
     /// For a file that a program is about to change. Once that has ended, only the changed lines are kept.
@@ -31,6 +34,8 @@ pub enum WayBack {
     },
     Run(Run),
     Reinstall(Box<Versions>),
+    /// The system packages in this folder.
+    InstallKept(PathBuf),
     /// The step only made earlier ones take effect, and comes last again when those are taken back.
     RepeatLast,
 }
@@ -48,56 +53,64 @@ impl WayBack {
                     Rewrite::between(file.clone(), text.as_deref(), text_of(read_if_present(file)?)?.as_deref());
                 *self = Self::Unsplice(Trace::new(&rewrite, text.as_deref().map(str::as_bytes))?);
             }
-            Self::Reinstall(versions) => versions.note_the_end(),
+            Self::Reinstall(versions) => versions.note_the_end()?,
             _ => {}
         }
         Ok(())
     }
 }
 
+/// The machine with the later steps taken back.
+pub struct SoFar<'a> {
+    pub overlay: Overlay,
+    pub environment: &'a Environment,
+    /// Every edit that the journal knows.
+    pub traces: Vec<&'a Trace>,
+}
+
 impl Step {
-    /// None of it where the step left no mark. `overlay` has the later steps taken back, and gets this one's too.
-    pub(super) fn reversal(&self, overlay: &mut Overlay) -> Result<Vec<Operation>> {
+    /// None of it where the step left no mark.
+    pub(super) fn reversal(&self, so_far: &SoFar) -> Result<Vec<Operation>> {
+        let overlay = &so_far.overlay;
         let mut operations = Vec::new();
         if let Operation::File(change) = &self.operation {
             let unfinished = change.paths().into_iter().filter(|path| overlay.exists(&unfinished_copy(path)));
-            for path in unfinished.collect::<Vec<_>>() {
-                overlay.hide(&unfinished_copy(path));
-                operations.push(Operation::File(FileChange::Tidy(path.to_owned())));
-            }
+            operations.extend(unfinished.map(|path| Operation::File(FileChange::Tidy(path.to_owned()))));
         }
         for way_back in &self.way_back {
-            match way_back {
-                WayBack::Run(run) => operations.push(Operation::Run(run.clone())),
-                WayBack::Reinstall(versions) => {
-                    operations.extend(
-                        versions
-                            .way_back()?
-                            .into_iter()
-                            .map(|words| Operation::Run(Run { words, rights: Rights::Own })),
-                    );
-                }
-                _ => {
-                    let Some(change) = self.change_of_a_file(way_back, overlay)? else { continue };
-                    overlay.make(&change)?;
-                    operations.push(Operation::File(change));
-                }
+            match (way_back, &self.operation) {
+                (WayBack::Run(back), Operation::Run(forth))
+                    if !settings::is_to_reset(forth, back, so_far.environment)? => {}
+                (WayBack::Run(run), _) => operations.push(Operation::Run(run.clone())),
+                (WayBack::Reinstall(versions), _) => operations.extend(versions.way_back()?),
+                (WayBack::InstallKept(folder), _) => operations.push(Operation::Run(kept::installing(folder)?)),
+                _ => operations.extend(self.change_of_a_file(way_back, so_far)?.map(Operation::File)),
             }
         }
         Ok(operations)
+    }
+
+    /// Deletes what it has kept, if that is still there.
+    pub(super) fn discarding(&self) -> Option<FileChange> {
+        let Operation::File(keep @ FileChange::Keep(_)) = &self.operation else { return None };
+        keep.paths().into_iter().find(|folder| folder.exists()).map(|folder| FileChange::Discard(folder.to_owned()))
     }
 
     pub(super) fn is_repeated_last(&self) -> bool {
         matches!(self.way_back[..], [WayBack::RepeatLast])
     }
 
-    fn change_of_a_file(&self, way_back: &WayBack, overlay: &Overlay) -> Result<Option<FileChange>> {
+    fn change_of_a_file(&self, way_back: &WayBack, so_far: &SoFar) -> Result<Option<FileChange>> {
+        let overlay = &so_far.overlay;
         Ok(match (way_back, &self.operation) {
             (WayBack::Unsplice(trace), _) => {
-                trace.reversal(overlay.read(trace.file())?.as_deref())?.map(FileChange::Rewrite)
+                let of_the_file = so_far.traces.iter().filter(|other| other.file() == trace.file());
+                let originals: Vec<_> = of_the_file.map(|other| other.original()).collect();
+                trace.reversal(overlay.read(&trace.file())?.as_deref(), &originals)?.map(FileChange::Rewrite)
             }
             (WayBack::Restore { file, text }, _) => {
-                let now = text_of(overlay.read(file)?)?;
+                let file = files::resolved(file);
+                let now = text_of(overlay.read(&file)?)?;
                 (now != *text)
                     .then(|| FileChange::Rewrite(Rewrite::between(file.clone(), now.as_deref(), text.as_deref())))
             }
@@ -108,6 +121,7 @@ impl Step {
             (WayBack::Opposite, Operation::File(FileChange::MakeFolder(path))) => {
                 path.is_dir().then(|| FileChange::RemoveFolder(path.clone()))
             }
+            (WayBack::Opposite, _) => self.discarding(),
             _ => None,
         })
     }

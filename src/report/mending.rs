@@ -63,7 +63,10 @@ pub struct LeftAlone {
 pub struct Undoing {
     pub id: u32,
     pub causes: Vec<String>,
+    /// The later fixes that build on it, and so go with it.
+    pub with: Vec<u32>,
     pub is_undone: bool,
+    pub is_discarded: bool,
     pub summary: String,
     pub diff: Vec<String>,
     pub steps: Vec<String>,

@@ -74,7 +74,7 @@ impl Captures<'_> {
         claim.evidence_from(others.iter().map(|capture| describe(capture.library, capture.winner)))
     }
 
-    /// The gentlest way past the wrong files, which a trial can prove, and the lasting ways that need no purge.
+    /// The gentlest way past the wrong files, which a trial can prove, and the lasting ways that remove no package.
     pub fn ways_past(&self) -> Vec<Remedy> {
         let mut remedies = Vec::new();
         let mut needs_a_detour = false;
@@ -109,7 +109,8 @@ impl Captures<'_> {
         }
         if needs_a_detour && let Some(folder) = right_folder(self.machine) {
             if self.sources().into_iter().all(is_system_folder) {
-                remedies.clear();
+                // The detour does all that their fixes for one shell do.
+                remedies.retain(Remedy::can_be_applied);
             }
             let summary = format!("For now, have the loader look in {folder} first. This helps in this shell only.");
             remedies.insert(0, prepend(summary, "LD_LIBRARY_PATH", &folder));

@@ -3,7 +3,6 @@
 mod changes;
 mod every_cause;
 mod files;
-mod generated_files;
 mod healthy;
 mod lessons;
 mod mending;

@@ -14,7 +14,7 @@ pub static CAUSE: Cause = Cause {
         Packages such as cuda and nvidia-cuda-toolkit pull such a driver in.",
     not_this: "The container toolkit, cuda-toolkit and cuda-driver-dev are not drivers, and a removed \
         package that left only its settings does no harm.",
-    fix: "Purge the driver's packages by name and run ldconfig. For a compiler, `cudoctor advise toolkit` \
+    fix: "Remove the driver's packages by name and run ldconfig. For a compiler, `cudoctor advise toolkit` \
         names a package that brings no driver.",
     avoid: &[
         "Do not install nvidia-utils, nvidia-driver or a .run driver inside WSL, even when the shell \

@@ -46,9 +46,13 @@ pub fn mending(mending: &Mending) -> String {
     page.finish()
 }
 
-pub fn undo_plan(undoing: &Undoing) -> String {
+pub fn undo_plan(undoing: &Undoing, discards: bool) -> String {
     let mut page = Page::default();
-    page.text(0, BOLD, &format!("To take back fix {} [{}]", undoing.id, undoing.causes.join(", ")));
+    let purpose = if discards { "To give up the way back from" } else { "To take back" };
+    page.text(0, BOLD, &format!("{purpose} fix {} [{}]", undoing.id, undoing.causes.join(", ")));
+    for later in &undoing.with {
+        page.text(2, PLAIN, &format!("Fix {later} builds on it, and is taken back with it."));
+    }
     page.diff(4, &undoing.diff);
     if undoing.steps.is_empty() {
         page.text(2, PLAIN, "Nothing of it is left on this machine, so only the journal changes.");

@@ -17,6 +17,7 @@ use crate::watcher::Watcher;
 /// A deep probe's tools have limits of their own.
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(30 * 60);
 
+#[derive(Clone)]
 pub enum Subject {
     Process(u32),
     Service(String),

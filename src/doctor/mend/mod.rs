@@ -8,11 +8,12 @@ mod planner;
 mod undo;
 mod world;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 
 pub(super) use offer::offer_fixes;
 pub use undo::Clash;
 
+use super::collateral::{Baseline, Collateral};
 use super::{Diagnosis, Doctor, Request, Subject};
 use crate::causes::{self, Claim};
 use crate::fixes::Action;
@@ -22,19 +23,39 @@ use crate::watcher::Watcher;
 use planner::{Item, Planner};
 use world::World;
 
+#[derive(Clone)]
 pub struct Order {
     /// None means every error and warning.
     pub causes: Vec<String>,
     pub subject: Option<Subject>,
+    /// The edits that an earlier round applied and took back, since they changed something else too.
+    taken_back: Vec<Vec<Action>>,
+}
+
+impl Order {
+    pub fn new(causes: &[String], subject: Option<Subject>) -> Result<Self> {
+        let causes = causes.iter().map(|name| Ok(known_cause(name)?.to_owned())).collect::<Result<_>>()?;
+        Ok(Self { causes, subject, taken_back: Vec::new() })
+    }
 }
 
 pub struct Plan {
     /// What there is to say of it while it is not applied.
     pub mending: Mending,
+    order: Order,
     planner: Planner,
     world: World,
     /// Of that world.
     before: Diagnosis,
+}
+
+impl Plan {
+    /// For the faults that it leaves because only a change of system packages mends them.
+    pub fn order_for_packages(&self) -> Option<Order> {
+        let is_left = |cause: &&String| self.planner.left.iter().any(|left| left.cause == **cause);
+        let causes: Vec<_> = self.planner.need_packages.iter().filter(is_left).cloned().collect();
+        (!causes.is_empty()).then(|| Order { causes, ..self.order.clone() })
+    }
 }
 
 impl Doctor {
@@ -44,21 +65,21 @@ impl Doctor {
     }
 
     pub fn plan_fix(&self, order: Order, own: &Request, watcher: &dyn Watcher) -> Result<Plan> {
-        let named = order.causes.iter().map(|name| known_cause(name)).collect::<Result<Vec<_>>>()?;
         let mut first = match &order.subject {
             Some(subject) => self.diagnose_subject(subject, own, watcher)?,
             None => self.diagnose(own, watcher)?,
         };
         self.keep(&mut first.report);
         let mut warnings = [first.report.warnings.clone(), self.unfinished_fixes()].concat();
-        let (world, before) = self.world_of(order.subject, own, &first, watcher, &mut warnings)?;
-        let planner = self.plan(&named, &world, &first, &before, watcher)?;
+        let (world, before) = self.world_of(order.subject.clone(), own, &first, watcher, &mut warnings)?;
+        let planner = self.plan(&order, &world, &first, &before, watcher)?;
 
-        let is_found = |cause: &&str| {
+        let is_found = |cause: &&String| {
             [&first, &before].iter().flat_map(|it| &it.claims).any(|claim| claim.cause.as_str() == *cause)
         };
-        warnings
-            .extend(named.iter().filter(|cause| !is_found(cause)).map(|cause| causes::why_not(cause, &first.machine)));
+        warnings.extend(
+            order.causes.iter().filter(|cause| !is_found(cause)).map(|cause| causes::why_not(cause, &first.machine)),
+        );
 
         let verdict = before.report.verdict;
         let mut mending = Mending {
@@ -79,16 +100,33 @@ impl Doctor {
         if planner.items.is_empty() {
             let is_stuck = verdict == Verdict::Broken || !planner.left.is_empty();
             mending.outcome = if is_stuck { Ending::CannotMend } else { Ending::NothingToMend };
-            let lead =
-                if is_stuck { "There is nothing that cudoctor fix can mend." } else { "There is nothing to mend." };
+            let lead = match &planner.need_packages[..] {
+                [cause, ..] => format!("Only a change of system packages helps. `cudoctor fix {cause}` makes it."),
+                [] if is_stuck => "The next step is yours to take.".to_owned(),
+                [] => "There is nothing to mend.".to_owned(),
+            };
             mending.summary = format!("{lead} {}", world.describe(&before.report));
             say_what_is_stale(&mut mending, &world, &first, &before);
         }
-        Ok(Plan { mending, planner, world, before })
+        Ok(Plan { mending, order, planner, world, before })
     }
 
-    pub fn apply_fix(&self, journal: &Journal, plan: Plan, console: &dyn Console) -> Result<Mending> {
-        let Plan { mut mending, planner: Planner { items, draft, .. }, world, before } = plan;
+    /// Where no rehearsal could judge an edit and the shell now rejects it, the order for its next way comes back too.
+    pub fn apply_fix(&self, journal: &Journal, plan: Plan, console: &dyn Console) -> Result<(Mending, Option<Order>)> {
+        let Plan { mut mending, mut order, planner: Planner { items, draft, .. }, world, before } = plan;
+        let transaction = Transaction { journal, environment: &world.own.target.environment, console };
+        let intents = items.iter().filter_map(|item| item.remedy.intent.clone()).collect();
+        let ready =
+            Baseline::take(&world.target, intents).context("the shell could not check the edit").and_then(|baseline| {
+                transaction.ask_for_rights(draft.steps.iter().map(|step| &step.operation)).map(|()| baseline)
+            });
+        let baseline = match ready {
+            Ok(baseline) => baseline,
+            Err(refusal) => {
+                mending.summary = format!("Nothing has been changed: {refusal:#}.");
+                return Ok((mending, None));
+            }
+        };
         let mut entry = journal.new_entry(draft.steps);
         entry.causes = items.iter().map(|item| item.claim.cause.to_string()).collect();
         entry.causes.dedup();
@@ -97,14 +135,20 @@ impl Doctor {
         let id = entry.id;
         mending.id = Some(id);
 
-        let transaction = Transaction { journal, environment: &world.own.target.environment, console };
-        let checked = transaction.apply(&mut entry).and_then(|()| self.check(&world, &items, &before, console));
+        let checked = transaction.apply(&mut entry).and_then(|()| {
+            baseline.compare()?;
+            self.check(&world, &items, &before, console)
+        });
         let mut after = match checked {
             Ok(after) => after,
             Err(failure) => {
-                take_back(&transaction, &mut entry, &failure, &mut mending);
+                take_back(&transaction, &entry, &failure, &mut mending);
                 self.note(&mending.run_before, &format!("Fix {id} for {} failed", entry.causes.join(", ")));
-                return Ok(mending);
+                let replaceable: Vec<_> = items.iter().filter(|item| !item.remedy.fallbacks.is_empty()).collect();
+                let goes_on =
+                    failure.is::<Collateral>() && mending.outcome == Ending::TakenBack && !replaceable.is_empty();
+                order.taken_back.extend(replaceable.iter().map(|item| item.remedy.actions.clone()));
+                return Ok((mending, goes_on.then_some(order)));
             }
         };
         self.keep(&mut after.report);
@@ -120,7 +164,7 @@ impl Doctor {
                 let changes: Vec<_> = items.iter().flat_map(Item::intended_changes).map(Action::Variable).collect();
                 mending.this_shell = before.machine.reader().spell(&changes);
             }
-            return Ok(mending);
+            return Ok((mending, None));
         }
         mending.outcome = Ending::Mended;
         mending.summary = format!("Fix {id} is applied. {}", world.describe(&after.report));
@@ -129,7 +173,7 @@ impl Doctor {
         {
             say_what_is_stale(&mut mending, &world, &here, &after);
         }
-        Ok(mending)
+        Ok((mending, None))
     }
 
     fn unfinished_fixes(&self) -> Vec<String> {
@@ -159,12 +203,12 @@ fn known_cause(name: &str) -> Result<&'static str> {
         .ok_or_else(|| anyhow!("there is no cause {name:?}; a report has each one's id in brackets"))
 }
 
-fn take_back(transaction: &Transaction, entry: &mut Entry, failure: &anyhow::Error, mending: &mut Mending) {
+fn take_back(transaction: &Transaction, entry: &Entry, failure: &anyhow::Error, mending: &mut Mending) {
     let (id, failure) = (entry.id, format!("{failure:#}"));
     let failure = failure.trim_end_matches('.');
     transaction.console.say(&format!("Taking the fix back, since {failure}."));
-    (mending.outcome, mending.summary) = match Reversal::of(entry)
-        .and_then(|it| transaction.take_back(entry, &it, State::TakenBack))
+    (mending.outcome, mending.summary) = match Reversal::of(&[entry], &[], transaction.environment)
+        .and_then(|it| transaction.take_back(it, State::TakenBack))
     {
         Ok(()) => (Ending::TakenBack, format!("The fix was taken back, since {failure}.")),
         Err(error) => (

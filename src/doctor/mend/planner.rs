@@ -4,9 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::Order;
 use super::check::shortfall;
 use super::world::World;
 use crate::causes::{self, Claim, Machine};
+use crate::doctor::collateral::{NoWay, ShellJudge, Way};
 use crate::doctor::rehearsal::rehearse;
 use crate::doctor::trials::{MOST_LAYERS, UNREAD_LINE, not_rehearsed};
 use crate::doctor::{Diagnosis, Doctor, Surroundings};
@@ -25,10 +27,12 @@ pub struct Item {
 }
 
 pub struct Planner {
-    named: Vec<&'static str>,
+    order: Order,
     pub draft: Draft,
     pub items: Vec<Item>,
     pub left: Vec<LeftAlone>,
+    /// The causes that were left because only a change of system packages mends them.
+    pub need_packages: Vec<String>,
     pub rehearsal: Outcome,
 }
 
@@ -36,7 +40,7 @@ impl Doctor {
     /// A fix that fails its rehearsal is left out, and the plan is made again without it.
     pub(super) fn plan(
         &self,
-        named: &[&'static str],
+        order: &Order,
         world: &World,
         first: &Diagnosis,
         before: &Diagnosis,
@@ -45,12 +49,12 @@ impl Doctor {
         let mut left = Vec::new();
         loop {
             let draft = Draft::new(&world.own.target.environment);
-            let mut planner =
-                Planner { named: named.to_vec(), draft, items: Vec::new(), left, rehearsal: Outcome::default() };
+            let (items, need_packages, rehearsal) = Default::default();
+            let mut planner = Planner { order: order.clone(), draft, items, left, need_packages, rehearsal };
             let mut candidates = candidates(world, first, before);
             candidates.sort_by_key(|(claim, _)| (!planner.is_named(claim), claim.severity));
             for (claim, machine) in candidates {
-                planner.consider(claim, machine, world);
+                planner.consider(claim, machine, world, watcher);
             }
             let Some((failed, reason)) = self.rehearse_in_layers(&mut planner, world, before, watcher)? else {
                 return Ok(planner);
@@ -88,7 +92,7 @@ impl Doctor {
             planner.items.iter().for_each(|item| after.forget_removed_packages(&item.remedy.actions));
             let mut claims = causes::settle(&after, causes::judge(&after));
             self.quieten_accepted(&before.report.host.id, &mut claims);
-            if layer < MOST_LAYERS && planner.take_uncovered(&claims, &after, world) {
+            if layer < MOST_LAYERS && planner.take_uncovered(&claims, &after, world, watcher) {
                 continue;
             }
             let staged: Vec<_> = planner.items.iter().filter(|item| item.is_staged()).collect();
@@ -123,7 +127,7 @@ fn is_about_python(claim: &Claim) -> bool {
 }
 
 impl Planner {
-    fn consider(&mut self, claim: &Claim, machine: &Machine, world: &World) {
+    fn consider(&mut self, claim: &Claim, machine: &Machine, world: &World, watcher: &dyn Watcher) {
         let is_left = self.left.iter().any(|left| left.cause == claim.cause.as_str());
         if is_left || !self.wants(claim) {
             return;
@@ -133,7 +137,7 @@ impl Planner {
                 "It is only a possible cause. `cudoctor fix {}` applies its fix all the same.",
                 claim.cause
             )),
-            false => self.add(claim, machine, world),
+            false => self.add(claim, machine, world, watcher),
         };
         if let Err(reason) = added {
             self.left.push(left_alone(claim, reason));
@@ -141,13 +145,13 @@ impl Planner {
     }
 
     /// Whether it has added any. The next rehearsal settles a possible error.
-    fn take_uncovered(&mut self, claims: &[Claim], machine: &Machine, world: &World) -> bool {
+    fn take_uncovered(&mut self, claims: &[Claim], machine: &Machine, world: &World, watcher: &dyn Watcher) -> bool {
         let count = self.items.len();
         for claim in claims.iter().filter(|claim| !is_about_python(claim)) {
             let is_left = self.left.iter().any(|left| left.cause == claim.cause.as_str());
             if !is_left && self.wants(claim) && (!claim.possible || claim.severity == Severity::Error) {
                 // What cannot be mended shows in the rehearsal's outcome.
-                let _ = self.add(claim, machine, world);
+                let _ = self.add(claim, machine, world, watcher);
             }
         }
         self.items.len() > count
@@ -158,52 +162,71 @@ impl Planner {
         match claim.severity {
             _ if self.is_named(claim) => true,
             Severity::Error => {
-                self.named.is_empty() || self.items.iter().any(|item| item.claim.severity == Severity::Error)
+                self.order.causes.is_empty() || self.items.iter().any(|item| item.claim.severity == Severity::Error)
             }
-            Severity::Warning => self.named.is_empty(),
+            Severity::Warning => self.order.causes.is_empty(),
             Severity::Info => false,
         }
     }
 
     fn is_named(&self, claim: &Claim) -> bool {
-        self.named.contains(&claim.cause.as_str())
+        self.order.causes.iter().any(|cause| cause == claim.cause.as_str())
     }
 
     /// Takes the best of its fixes that can be made, or says why none can.
-    fn add(&mut self, claim: &Claim, machine: &Machine, world: &World) -> Result<(), String> {
+    fn add(&mut self, claim: &Claim, machine: &Machine, world: &World, watcher: &dyn Watcher) -> Result<(), String> {
         let mut refusal = world.refusal(&[]).map(str::to_owned);
         for remedy in claim.mendings() {
-            match self.try_to_add(claim, remedy, machine, world) {
+            match self.try_to_add(claim, remedy, machine, world, watcher) {
                 Ok(()) => return Ok(()),
                 Err(reason) => refusal = refusal.or(Some(reason)),
             }
         }
         let in_words =
             |remedy: &Remedy| [std::slice::from_ref(&remedy.summary), &remedy.side_effects[..]].concat().join(" ");
-        let by_hand = claim.remedies.first().map_or_else(|| causes::get(claim.cause).fix.to_owned(), in_words);
+        let advice = claim.remedies.first().map_or_else(|| causes::get(claim.cause).fix.to_owned(), in_words);
         if claim.remedies.first().is_some_and(|remedy| remedy.changes().is_some()) {
             let variable = "cudoctor found no line that it can change, so make this change where the variable is set";
-            refusal = refusal.or(Some(format!("{variable}: {}", by_hand.replace(" in this shell", ""))));
+            refusal = refusal.or(Some(format!("{variable}: {}", advice.replace(" in this shell", ""))));
         }
-        Err(refusal.unwrap_or_else(|| format!("Its fix is yours to make: {by_hand}")))
+        Err(refusal.unwrap_or_else(|| format!("Its fix is yours to make: {advice}")))
     }
 
-    fn try_to_add(&mut self, claim: &Claim, remedy: &Remedy, machine: &Machine, world: &World) -> Result<(), String> {
-        let mut fix = remedy.to_fix(&machine.reader());
+    fn try_to_add(
+        &mut self,
+        claim: &Claim,
+        remedy: &Remedy,
+        machine: &Machine,
+        world: &World,
+        watcher: &dyn Watcher,
+    ) -> Result<(), String> {
+        let reader = machine.reader();
         if let Some(reason) = world.refusal(&remedy.actions) {
             return Err(reason.to_owned());
-        } else if self.items.iter().any(|item| item.shown.fix.diff == fix.diff) {
+        } else if self.items.iter().any(|item| item.remedy.makes_the_same_change(remedy)) {
             return Err("The fix for another cause makes the same change.".to_owned());
         } else if remedy.outcome.detail == UNREAD_LINE && world.subject.is_none() {
             return Err(UNREAD_LINE.to_owned());
         } else if remedy.changes_system_packages() && !self.is_named(claim) {
+            self.need_packages.push(claim.cause.to_string());
             return Err(format!(
-                "Its fix changes system packages, so it must be named: `cudoctor fix {}`.",
+                "Only a change of system packages mends it. `cudoctor fix {}` makes that.",
                 claim.cause
             ));
         }
-        let draft = self.draft.with(&remedy.actions, &machine.reader());
-        let draft = draft.map_err(|error| format!("Its fix cannot be made: {error:#}."))?;
+        let untried = remedy.ways().into_iter().filter(|way| !self.order.taken_back.contains(&way.actions));
+        let remedy = Remedy::first_of(untried, remedy.intent.clone())
+            .ok_or("Each way to change the start-up files changed something else too.")?;
+        let judge = ShellJudge { target: &world.target, deadline: Instant::now() + REHEARSAL_TIME, watcher };
+        let Way { remedy, draft, .. } = match judge.first_harmless(&remedy, &self.draft, &reader) {
+            Ok(way) => way,
+            // The next rehearsal reads the changed file, and finds the fault again.
+            Err(NoWay::Overlap) => return Ok(()),
+            Err(NoWay::Unread) => return Err(UNREAD_LINE.to_owned()),
+            Err(NoWay::Harm(harm)) => return Err(format!("In a rehearsal of its fix, {harm}. {}", by_hand(claim))),
+            Err(NoWay::Impossible(error)) => return Err(format!("Its fix cannot be made: {error:#}.")),
+        };
+        let mut fix = remedy.to_fix(&reader);
         let steps: Vec<_> =
             draft.steps[self.draft.steps.len()..].iter().map(|step| step.operation.describe()).collect();
         if steps.is_empty() {
@@ -213,7 +236,7 @@ impl Planner {
         fix.apply_with = None;
         let shown =
             PlannedFix { cause: claim.cause.to_string(), title: causes::get(claim.cause).title.to_owned(), fix, steps };
-        self.items.push(Item { claim: claim.clone(), remedy: remedy.clone(), shown });
+        self.items.push(Item { claim: claim.clone(), remedy, shown });
         self.draft = draft;
         Ok(())
     }
@@ -268,6 +291,11 @@ impl Item {
             _ => None,
         })
     }
+}
+
+fn by_hand(claim: &Claim) -> String {
+    let places = claim.remedies.iter().find(|remedy| remedy.intent.is_some()).map(|remedy| remedy.summary.as_str());
+    format!("Do it in an editor: {}", places.unwrap_or_default())
 }
 
 fn left_alone(claim: &Claim, reason: String) -> LeftAlone {

@@ -10,17 +10,19 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::examination::examine;
 use super::{Surroundings, Work};
 use crate::causes::Machine;
-use crate::child::{self, Environment};
+use crate::child::{self, Environment, Pipe};
 use crate::data_dir::DataDir;
 use crate::gpu::{StuckWorkers, Supervisor};
 use crate::mending::{Overlay, stage};
 use crate::target::Target;
-use crate::watcher::Unwatched;
+use crate::terminal::{self, State};
+use crate::watcher::{Unwatched, Watcher};
 
 /// The hidden first argument that selects the second cudoctor.
 pub const REHEARSE: &str = "__rehearse";
@@ -32,11 +34,14 @@ struct Errand {
     overlay: Overlay,
     target: Target,
     folder: Option<PathBuf>,
-    surroundings: Surroundings,
     scratch: PathBuf,
-    call_limit: Duration,
-    spares_busy_gpus: bool,
-    data_folder: Option<PathBuf>,
+    task: Task,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Task {
+    Probe { surroundings: Surroundings, call_limit: Duration, spares_busy_gpus: bool, data_folder: Option<PathBuf> },
+    OpenATerminal,
 }
 
 /// The error says why there was no rehearsal.
@@ -47,17 +52,40 @@ pub fn rehearse(
     surroundings: &Surroundings,
     deadline: Instant,
 ) -> Result<Machine> {
-    supervisor.watcher.progress("Rehearsing a fix in a private namespace");
+    let task = Task::Probe {
+        surroundings: surroundings.clone(),
+        call_limit: supervisor.call_limit,
+        spares_busy_gpus: supervisor.spares_busy_gpus,
+        data_folder: supervisor.stuck.folder().map(|folder| folder.root().to_owned()),
+    };
+    send(task, overlay, target, deadline, supervisor.watcher)
+}
+
+/// The inner error says why the shell did not start.
+pub fn open_a_terminal(
+    overlay: &Overlay,
+    target: &Target,
+    deadline: Instant,
+    watcher: &dyn Watcher,
+) -> Result<Result<State, String>> {
+    send(Task::OpenATerminal, overlay, target, deadline, watcher)
+}
+
+fn send<T: DeserializeOwned>(
+    task: Task,
+    overlay: &Overlay,
+    target: &Target,
+    deadline: Instant,
+    watcher: &dyn Watcher,
+) -> Result<T> {
+    watcher.progress("Rehearsing a fix in a private namespace");
     let scratch = tempfile::tempdir().context("there is no folder for temporary files")?;
     let errand = Errand {
         overlay: overlay.clone(),
         target: target.clone(),
         folder: target.environment.folder.clone(),
-        surroundings: surroundings.clone(),
         scratch: scratch.path().to_owned(),
-        call_limit: supervisor.call_limit,
-        spares_busy_gpus: supervisor.spares_busy_gpus,
-        data_folder: supervisor.stuck.folder().map(|folder| folder.root().to_owned()),
+        task,
     };
     let mut input = tempfile::tempfile()?;
     io::Write::write_all(&mut input, &serde_json::to_vec(&errand)?)?;
@@ -65,16 +93,18 @@ pub fn rehearse(
     let mut bare = Environment::default();
     [_, bare.address_space_limit] = crate::os::address_space_limits();
     let mut command = child::command(child::this_program(), &bare);
-    let output =
-        child::output_unless(command.arg(REHEARSE).stdin(input), deadline, &|| supervisor.watcher.is_cancelled())?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{}", complaint.lines().last().unwrap_or("it ended early"));
-    Ok(serde_json::from_slice(&output.stdout)?)
+    let (mut answer, mut complaint) = (Vec::new(), Vec::new());
+    let status =
+        child::stream(command.arg(REHEARSE).stdin(input), deadline, &|| watcher.is_cancelled(), |pipe, bytes| {
+            if pipe == Pipe::Stdout { &mut answer } else { &mut complaint }.extend_from_slice(bytes);
+        })?;
+    ensure!(status.success(), "{}", String::from_utf8_lossy(&complaint).lines().last().unwrap_or("it ended early"));
+    Ok(serde_json::from_slice(&answer)?)
 }
 
 pub fn run_errand(mut arguments: impl Iterator<Item = OsString>) -> ExitCode {
     let outcome = read_errand()
-        .and_then(|errand| if arguments.next().is_some() { probe(errand) } else { set_the_stage(&errand) });
+        .and_then(|errand| if arguments.next().is_some() { perform(errand) } else { set_the_stage(&errand) });
     if let Err(error) = &outcome {
         eprintln!("{error:#}");
     }
@@ -93,10 +123,11 @@ fn set_the_stage(errand: &Errand) -> Result<()> {
     Err(Command::new(child::this_program()).args([REHEARSE, ON_STAGE]).exec().into())
 }
 
-fn probe(
-    Errand { mut target, folder, surroundings, call_limit, spares_busy_gpus, data_folder, .. }: Errand,
-) -> Result<()> {
+fn perform(Errand { mut target, folder, task, .. }: Errand) -> Result<()> {
     target.environment.folder = folder;
+    let Task::Probe { surroundings, call_limit, spares_busy_gpus, data_folder } = task else {
+        return answer(&terminal::state(&target.environment).map_err(|error| format!("{error:#}")));
+    };
     target.environment = surroundings.environment(&target.environment)?;
     let supervisor = Supervisor {
         environment: &target.environment,
@@ -106,5 +137,9 @@ fn probe(
         watcher: &Unwatched,
         stuck: &StuckWorkers::new(data_folder.and_then(|folder| DataDir::open(Some(&folder)).ok())),
     };
-    Ok(serde_json::to_writer(io::stdout(), &examine(supervisor, &target, &Work::Quick)?)?)
+    answer(&examine(supervisor, &target, &Work::Quick)?)
+}
+
+fn answer(value: &impl Serialize) -> Result<()> {
+    Ok(io::Write::write_all(&mut io::stdout(), &serde_json::to_vec(value)?)?)
 }

@@ -9,7 +9,13 @@ use crate::causes::Machine;
 use crate::gpu::Supervisor;
 use crate::mending::Overlay;
 use crate::target::Target;
+use crate::terminal::State;
+use crate::watcher::Watcher;
 
 pub fn rehearse(_: Supervisor, _: &Overlay, _: &Target, _: &Surroundings, _: Instant) -> Result<Machine> {
+    bail!("Windows has no private namespaces")
+}
+
+pub fn open_a_terminal(_: &Overlay, _: &Target, _: Instant, _: &dyn Watcher) -> Result<Result<State, String>> {
     bail!("Windows has no private namespaces")
 }

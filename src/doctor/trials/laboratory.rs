@@ -8,9 +8,10 @@ use anyhow::Result;
 use crate::causes::Machine;
 use crate::child::{self, Environment};
 use crate::doctor::Surroundings;
+use crate::doctor::collateral::{NoWay, ShellJudge};
 use crate::doctor::rehearsal::rehearse;
 use crate::facts::{self, variables};
-use crate::fixes::{Action, Change, Dialect, Outcome, Proof};
+use crate::fixes::{Action, Change, Dialect, Outcome, Proof, Remedy};
 use crate::gpu::{self, Supervisor};
 use crate::mending::Draft;
 use crate::report::{Fault, StepId, secrets};
@@ -81,7 +82,27 @@ impl<'a> Laboratory<'a> {
         Ok(Ok(after))
     }
 
-    /// The same where a fix changes files. `in_a_new_shell` for a change of a start-up file.
+    /// The way of a remedy that changes nothing else in a new terminal, or what a trial must say instead.
+    pub fn harmless_way(&mut self, remedy: &Remedy) -> (Remedy, Option<Outcome>) {
+        let started = Instant::now();
+        let judge = ShellJudge {
+            target: self.target,
+            deadline: started + self.rehearsal_time,
+            watcher: self.supervisor.watcher,
+        };
+        let way = judge.first_harmless(remedy, &Draft::new(&self.target.environment), &self.machine.reader());
+        self.deadline += started.elapsed();
+        self.rehearsal_time = self.rehearsal_time.saturating_sub(started.elapsed());
+        let outcome = match way {
+            Ok(way) => return (way.remedy, way.unjudged.map(|error| Outcome::untried(not_rehearsed(&error)))),
+            Err(NoWay::Harm(harm)) => Outcome::failed(format!("In a rehearsal with this change, {harm}.")),
+            Err(NoWay::Impossible(error)) => Outcome::untried(not_rehearsed(&error)),
+            Err(NoWay::Unread | NoWay::Overlap) => Outcome::untried(UNREAD_LINE),
+        };
+        (remedy.clone(), Some(outcome))
+    }
+
+    /// The machine as a probe finds it where a fix changes files. `in_a_new_shell` for a change of a start-up file.
     pub fn rehearse(
         &mut self,
         changes: &[Change],

@@ -154,6 +154,14 @@ impl Trials<'_> {
             self.record(place, Outcome::untried(READ_BY_THE_PROGRAM));
             return Ok(None);
         }
+        if self.remedy(place).intent.is_some() {
+            let (way, instead) = self.laboratory.harmless_way(&self.claims[place.claim].remedies[place.remedy]);
+            self.claims[place.claim].remedies[place.remedy] = way;
+            if let Some(outcome) = instead {
+                self.record(place, outcome);
+                return Ok(None);
+            }
+        }
         let own = self.remedy(place).changes_to_variables();
         if let Some(outcome) = self.laboratory.run_program(&self.remedy(place).proof, &own) {
             self.record(place, outcome);

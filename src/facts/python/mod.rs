@@ -16,7 +16,7 @@ pub use environments::{Interpreter, find_all, id_of, of_conda};
 pub use onnxruntime::OnnxBuild;
 pub use owner::{Owner, PythonManager, conda_records, package_name};
 pub use requirements::Unmet;
-pub use site::{Overlap, all_distributions};
+pub use site::{Distribution, Overlap, all_distributions};
 
 use super::libraries::{self, LibraryFolder};
 use super::{Context, files};

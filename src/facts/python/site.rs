@@ -38,6 +38,16 @@ impl Distribution {
         self.metadata.parent().unwrap_or(&self.metadata)
     }
 
+    /// The names of the packages that it may require, under any extra or platform.
+    pub fn requirements(&self) -> Vec<String> {
+        let metadata = files::text(self.metadata.join("METADATA")).into_option().unwrap_or_default();
+        let headers = metadata.lines().take_while(|line| !line.is_empty());
+        headers
+            .filter_map(|line| line.strip_prefix("Requires-Dist:"))
+            .map(|it| super::package_name(it.trim()))
+            .collect()
+    }
+
     /// The files that it installed, with their sizes.
     pub fn files(&self) -> Vec<(String, Option<u64>)> {
         let record = files::bytes(self.metadata.join("RECORD")).unwrap_or_default();

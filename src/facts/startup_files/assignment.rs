@@ -1,11 +1,14 @@
 //! One place that sets a variable, and its text with that taken out.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use super::script;
+use super::script::{self, Command, Kind};
 use super::word::Word;
-use crate::facts::spot::Spot;
+use crate::facts::spot::{Document, Spot};
 use crate::facts::variables::entries;
+use crate::report::{secrets, variables};
 
 /// Stands for the address-space limit where a variable's name is expected.
 pub const ADDRESS_SPACE: &str = "ulimit -v";
@@ -15,6 +18,7 @@ pub const ADDRESS_SPACE: &str = "ulimit -v";
 pub struct Assignment {
     pub variable: String,
     pub file: String,
+    /// 0 where only the file is known.
     pub line: usize,
     /// Only this assignment, whatever else its line does.
     pub text: String,
@@ -27,6 +31,9 @@ pub struct Assignment {
     pub is_computed: bool,
     pub guard: Guard,
     pub spot: Option<Spot>,
+    /// The last file of the user's that the same shell reads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_file: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,6 +43,8 @@ pub enum Syntax {
     Command,
     /// One of several words in a command such as `export`.
     Word,
+    /// A whole command such as `export` that sets several variables, all of which bear on CUDA.
+    Declaration,
     Fish,
     /// A line of a list in which `#` starts a comment, such as /etc/environment.
     List,
@@ -62,6 +71,44 @@ pub enum Guard {
 }
 
 impl Assignment {
+    pub(super) fn new(document: &Document, range: Range<usize>, syntax: Syntax, name: &str, value: &str) -> Self {
+        let text = &document.text;
+        let before = text[..range.start].rsplit('\n').next().unwrap_or_default();
+        let after = text[range.end..].split('\n').next().unwrap_or_default().trim();
+        let is_known = name == ADDRESS_SPACE || variables::is_known(name);
+        Self {
+            variable: name.to_owned(),
+            file: document.path.clone(),
+            line: document.line_at(range.start),
+            text: if is_known { secrets::quote(&text[range.clone()]) } else { format!("{name}=***") },
+            value: if name == ADDRESS_SPACE { String::new() } else { secrets::mask_value(name, value) },
+            alone: syntax != Syntax::Word && before.trim().is_empty() && (after.is_empty() || after.starts_with('#')),
+            syntax,
+            spot: if is_known { document.spot(range) } else { None },
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn of_command(document: &Document, command: &Command, name: &str, value: &str) -> Self {
+        let mut found = Self::new(document, command.range.clone(), command.syntax, name, value);
+        if matches!(&command.kind, Kind::Sets { value, .. } if value.is_computed()) {
+            // The command's arguments are not ours to record.
+            (found.text, found.spot, found.is_computed) = (format!("{name}=…"), None, true);
+        }
+        found
+    }
+
+    /// Makes one of the edits below to just its own word of a declaration.
+    fn in_declaration(&self, edit: impl Fn(&Self) -> Option<String>) -> Option<String> {
+        let spot = self.spot.as_ref()?;
+        let own = script::word_in(&spot.text, &self.variable)?;
+        let word = Spot { text: spot.text[own.clone()].to_owned(), ..spot.clone() };
+        let new = edit(&Self { syntax: Syntax::Word, spot: Some(word), ..self.clone() })?;
+        let before = &spot.text[..own.start];
+        let before = if new.is_empty() { before.strip_suffix(' ').unwrap_or(before) } else { before };
+        Some([before, &new, &spot.text[own.end..]].concat())
+    }
+
     /// The entries that it adds to a list.
     pub fn entries(&self) -> Vec<&str> {
         entries(&self.variable, &self.value).into_iter().filter(|entry| !entry.is_empty()).collect()
@@ -76,7 +123,9 @@ impl Assignment {
             Syntax::Command if can_be_a_comment => Some(format!(": # {text}")),
             Syntax::Command => Some(":".to_owned()),
             Syntax::Word => Some(String::new()),
-            Syntax::Fish | Syntax::List | Syntax::Universal if can_be_a_comment => Some(format!("# {text}")),
+            Syntax::Declaration => self.in_declaration(Self::turned_off),
+            Syntax::Fish if can_be_a_comment => Some(format!("true # {text}")),
+            Syntax::List | Syntax::Universal if can_be_a_comment => Some(format!("# {text}")),
             Syntax::Fish => Some("true".to_owned()),
             _ => None,
         }
@@ -86,6 +135,7 @@ impl Assignment {
     pub fn with_value(&self, value: &str) -> Option<String> {
         let text = &self.spot.as_ref()?.text;
         match self.syntax {
+            Syntax::Declaration => self.in_declaration(|word| word.with_value(value)),
             Syntax::Fish => Some(format!("{}{value}", &text[..Word::start_in_fish_command(text)?])),
             Syntax::Command | Syntax::Word | Syntax::List => {
                 Some(format!("{}={value}", text.split_once('=')?.0.trim_end_matches('+')))
@@ -100,14 +150,17 @@ impl Assignment {
     }
 
     /// The text to put in its spot so that it adds all of its entries but the unwanted ones.
-    pub fn without_entries(&self, is_unwanted: impl Fn(&str) -> bool, substitute: Option<&str>) -> Option<String> {
+    pub fn without_entries(&self, is_unwanted: &dyn Fn(&str) -> bool, substitute: Option<&str>) -> Option<String> {
+        if self.syntax == Syntax::Declaration {
+            return self.in_declaration(|word| word.without_entries(is_unwanted, substitute));
+        }
         let unwanted: Vec<bool> = self.entries().into_iter().map(is_unwanted).collect();
         if !unwanted.contains(&false) && !self.is_computed && substitute.is_none() {
             return self.turned_off();
         }
         let text = &self.spot.as_ref()?.text;
         let word = match self.syntax {
-            Syntax::Command | Syntax::Word | Syntax::List => script::value_in(text)?,
+            Syntax::Command | Syntax::Word | Syntax::List => script::value_in(text, &self.variable)?,
             Syntax::Fish => Word::of_fish_command(text)?.1,
             _ => return None,
         };

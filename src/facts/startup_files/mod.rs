@@ -1,13 +1,14 @@
-//! The places that set a CUDA variable or the address-space limit when a shell starts.
+//! The places that set a CUDA variable or the address-space limit.
 //!
-//! The files are read and never run, so this finds plain assignments and not every way to set a
-//! variable. It only points at a line; the value that counts is the one in the environment.
+//! The shell itself says which of its lines do. Lists such as /etc/environment, and a program's launchers, are parsed.
 
 mod assignment;
+mod fish;
 mod lists;
 mod mentions;
 mod reader;
 mod script;
+mod traced;
 mod word;
 
 use std::path::PathBuf;
@@ -17,6 +18,9 @@ pub use assignment::{ADDRESS_SPACE, Assignment, Guard, Syntax};
 pub use lists::conda_variables;
 pub use lists::{CONDA_UNSET, variable as listed_variable};
 pub use reader::Reader;
+#[cfg(unix)]
+pub use traced::Event;
+pub use traced::TracedStart;
 
 use super::{Context, files};
 use crate::child::Environment;
@@ -26,73 +30,42 @@ use crate::target::Launch;
 /// PAM reads these at a login, before any shell starts.
 const LOGIN_FILES: [&str; 3] = ["environment", "security/limits.conf", "security/limits.d/*.conf"];
 
-struct ShellFiles {
-    in_etc: &'static [&'static str],
-    in_home: &'static [&'static str],
-    activation: &'static str,
-}
-
-const BASH: ShellFiles = ShellFiles {
-    in_etc: &["profile", "profile.d/*.sh", "bash.bashrc", "bashrc"],
-    in_home: &[".bash_profile", ".bash_login", ".profile", ".bashrc", ".bash_aliases"],
-    activation: "bin/activate",
-};
-const ZSH: ShellFiles = ShellFiles {
-    in_etc: &["zshenv", "zsh/zshenv", "profile", "profile.d/*.sh", "zsh/zprofile", "zshrc", "zsh/zshrc"],
-    in_home: &[".zshenv", ".zprofile", ".zshrc", ".zlogin"],
-    activation: "bin/activate",
-};
-const FISH: ShellFiles = ShellFiles {
-    in_etc: &["fish/conf.d/*.fish", "fish/config.fish"],
-    in_home: &[".config/fish/fish_variables", ".config/fish/conf.d/*.fish", ".config/fish/config.fish"],
-    activation: "bin/activate.fish",
-};
-
-pub(super) fn collect(context: &Context) -> Fact<Vec<Assignment>> {
-    let mut reader = Reader::new(&context.target.environment);
+pub(super) fn collect(context: &Context, starts: &[TracedStart]) -> Fact<Vec<Assignment>> {
+    let environment = &context.target.environment;
+    let has_its_value = |it: &Assignment| environment.get(&it.variable).as_ref() == Some(&it.value);
+    let mut found = Vec::new();
     if !matches!(context.target.launch, Launch::Service { .. }) {
-        files_in_order(&context.target.environment).iter().for_each(|file| reader.read(file));
+        let mut lists = Reader::new(environment);
+        list_files(environment).iter().for_each(|file| lists.read(file));
+        found = lists.finish();
     }
-    context.target.scripts.iter().for_each(|file| reader.read_script(file));
-    let mut found = reader.finish();
+    if context.target.launch.is_shell() && super::wsl::starts_the_shell(&context.platform, environment) {
+        // sudo and su do read such a file, so a line still counts if the shell has its very value.
+        found.retain(|it| !it.is_read_at_login() || it.variable == ADDRESS_SPACE || has_its_value(it));
+    }
+    found.extend(traced::assignments(starts));
+
+    let mut scripts = Reader::new(environment);
+    context.target.scripts.iter().for_each(|file| scripts.read_script(file));
+    found.extend(scripts.finish());
     if context.target.launch.is_shell() {
-        if super::wsl::starts_the_shell(&context.platform, &context.target.environment) {
-            // sudo and su do read such a file, so a line still counts if the shell has its very value.
-            let has_its_value =
-                |it: &Assignment| context.target.environment.get(&it.variable).as_ref() == Some(&it.value);
-            found.retain(|it| !it.is_read_at_login() || it.variable == ADDRESS_SPACE || has_its_value(it));
-        }
-        found.extend(loaded_from_dotenv(&context.target.environment));
+        // No shell reads the working folder's `.env` by itself, so a line counts only if the shell has its very value.
+        let mut dotenv = Reader::new(environment);
+        dotenv.read_script(&environment.absolute(".env"));
+        let is_new = |it: &Assignment| found.iter().all(|known| (&known.file, known.line) != (&it.file, it.line));
+        found.extend(Vec::from_iter(dotenv.finish().into_iter().filter(|it| has_its_value(it) && is_new(it))));
     }
     Fact::present(found)
 }
 
-/// No shell reads the working folder's `.env` by itself, so a line counts only if the shell has its very value.
-fn loaded_from_dotenv(environment: &Environment) -> Vec<Assignment> {
-    let mut reader = Reader::new(environment);
-    reader.read_script(&environment.absolute(".env"));
-    let mut found = reader.finish();
-    found.retain(|it| environment.get(&it.variable).as_ref() == Some(&it.value));
-    found
-}
-
-fn files_in_order(environment: &Environment) -> Vec<PathBuf> {
-    let shell = environment.get("SHELL").unwrap_or_default();
-    let own = match shell.rsplit('/').next() {
-        Some("zsh") => ZSH,
-        Some("fish") => FISH,
-        _ => BASH,
-    };
-    let home = environment.get("HOME");
-    let own_home = if shell.ends_with("zsh") { environment.get("ZDOTDIR").or(home.clone()) } else { home.clone() };
-    let in_conda = ["etc/conda/env_vars.d/*.json", "conda-meta/state", "etc/conda/activate.d/*.sh"];
-    let places: [(Option<String>, &[&str]); 6] = [
+/// The files that set variables and that no shell runs as a script.
+fn list_files(environment: &Environment) -> Vec<PathBuf> {
+    let is_fish = environment.get("SHELL").is_some_and(|shell| shell.ends_with("/fish"));
+    let places: [(Option<String>, &[&str]); 4] = [
         (Some("/etc".to_owned()), &LOGIN_FILES),
-        (home, &[".config/environment.d/*.conf", ".pam_environment"]),
-        (Some("/etc".to_owned()), own.in_etc),
-        (own_home, own.in_home),
-        (environment.get("CONDA_PREFIX"), &in_conda),
-        (environment.get("VIRTUAL_ENV"), &[own.activation]),
+        (environment.get("HOME"), &[".config/environment.d/*.conf", ".pam_environment"]),
+        (environment.get("HOME"), if is_fish { &[".config/fish/fish_variables"] } else { &[] }),
+        (environment.get("CONDA_PREFIX"), &["etc/conda/env_vars.d/*.json", "conda-meta/state"]),
     ];
     let mut found = Vec::new();
     for (folder, patterns) in places {

@@ -1,12 +1,10 @@
-//! Reads files in the order that a shell would, and keeps the assignments that bear on CUDA.
+//! Finds the assignments that bear on CUDA in files that are not run here: lists, and the launchers of a program.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::assignment::{ADDRESS_SPACE, Assignment, Guard, Syntax};
-use super::script::{self, Command};
-use super::word::Word;
-use super::{lists, mentions};
+use super::assignment::{ADDRESS_SPACE, Assignment, Syntax};
+use super::script::Kind;
+use super::{lists, mentions, traced};
 use crate::child::Environment;
 use crate::facts::files;
 use crate::facts::spot::Document;
@@ -14,8 +12,6 @@ use crate::report::{Lossy, secrets, variables};
 
 const LARGEST_PROGRAM_SCRIPT: u64 = 1 << 20;
 const MOST_FILES: usize = 200;
-/// Larger ones are programs such as nvm, which take long to parse and set nothing of ours.
-const LARGEST_SCRIPT_WITHOUT_A_MENTION: usize = 32 << 10;
 
 pub struct Reader {
     /// The environment, plus the plain shell variables that the files have set so far.
@@ -71,8 +67,6 @@ impl Reader {
         let path = &document.path;
         if path.ends_with("/fish_variables") {
             self.scan_universal_variables(document);
-        } else if path.ends_with(".fish") {
-            self.scan_fish(document);
         } else if path.ends_with("conda-meta/state") || path.ends_with(".json") {
             self.scan_conda(document);
         } else if path.ends_with("environment") || path.ends_with(".conf") {
@@ -87,42 +81,21 @@ impl Reader {
     }
 
     fn scan_script(&mut self, document: &Document) {
-        let mentions_ours = ["CUDA", "LIBRARY_PATH", "LD_PRELOAD"].iter().any(|word| document.text.contains(word));
-        if document.text.len() > LARGEST_SCRIPT_WITHOUT_A_MENTION && !mentions_ours {
-            return;
-        }
-        for command in script::commands(&document.text) {
-            match command {
-                Command::Sets { name, value, range, is_whole_command, guard } => {
-                    let syntax = if is_whole_command { Syntax::Command } else { Syntax::Word };
-                    if let Some(found) = self.assign(document, range, syntax, &name, &value) {
-                        found.guard = guard;
-                    }
-                }
-                Command::LimitsAddressSpace(range) => {
-                    self.found.push(assignment(document, range, Syntax::Command, ADDRESS_SPACE, ""));
-                }
-                Command::Reads(file) => self.follow(&file.expand("", &self.known)),
-            }
-        }
-    }
-
-    fn scan_fish(&mut self, document: &Document) {
-        for (_, line) in document.lines() {
-            let code = document.text[line.clone()].split(" #").next().unwrap_or_default();
-            let mut start = line.start;
-            for written in code.split(';').take_while(|it| !it.starts_with('#')) {
-                let command = written.trim_start().trim_start_matches("and ").trim_start_matches("or ");
-                let at = start + written.len() - command.len();
-                start += written.len() + 1;
-                let command = command.trim_end();
-                if let Some((name, value)) = Word::of_fish_command(command) {
-                    self.assign(document, at..at + command.len(), Syntax::Fish, name, &value);
-                } else if let Some(file) = command.strip_prefix("source ") {
-                    let file =
-                        Word::of_fish_command(&format!("set _ {file}")).map(|(_, file)| file).unwrap_or_default();
+        for command in traced::commands(&document.path, &document.text) {
+            let (name, value) = match &command.kind {
+                Kind::Sets { name, value } => (name.as_str(), value.expand(name, &self.known)),
+                Kind::LimitsAddressSpace => (ADDRESS_SPACE, String::new()),
+                Kind::Reads(file) => {
                     self.follow(&file.expand("", &self.known));
+                    continue;
                 }
+            };
+            if self.known.get(name).is_none() {
+                self.known.set(name, &value);
+            }
+            if name == ADDRESS_SPACE || variables::bears_on_cuda(name) {
+                let found = Assignment::of_command(document, &command, name, &value);
+                self.found.push(Assignment { guard: command.guard, ..found });
             }
         }
     }
@@ -131,7 +104,7 @@ impl Reader {
         for (_, range) in document.lines() {
             let Some((name, value)) = lists::universal_variable(&document.text[range.clone()]) else { continue };
             if variables::bears_on_cuda(name) {
-                self.found.push(assignment(document, range, Syntax::Universal, name, &value));
+                self.found.push(Assignment::new(document, range, Syntax::Universal, name, &value));
             }
         }
     }
@@ -142,10 +115,10 @@ impl Reader {
             let range = range.start..range.start + line.len();
             match lists::variable(line) {
                 Some((name, value)) if variables::bears_on_cuda(name) => {
-                    self.found.push(assignment(document, range, Syntax::List, name, value));
+                    self.found.push(Assignment::new(document, range, Syntax::List, name, value));
                 }
                 None if lists::limits_address_space(line) => {
-                    self.found.push(assignment(document, range, Syntax::List, ADDRESS_SPACE, ""));
+                    self.found.push(Assignment::new(document, range, Syntax::List, ADDRESS_SPACE, ""));
                 }
                 _ => {}
             }
@@ -169,59 +142,12 @@ impl Reader {
         }
     }
 
-    fn assign(
-        &mut self,
-        document: &Document,
-        range: Range<usize>,
-        syntax: Syntax,
-        name: &str,
-        word: &Word,
-    ) -> Option<&mut Assignment> {
-        let value = word.expand(name, &self.known);
-        if self.known.get(name).is_none() {
-            self.known.set(name, &value);
-        }
-        if !variables::bears_on_cuda(name) {
-            return None;
-        }
-        let mut found = assignment(document, range, syntax, name, &value);
-        if word.is_computed() {
-            // The command's arguments are not ours to record.
-            (found.text, found.spot, found.is_computed) = (format!("{name}=…"), None, true);
-        }
-        self.found.push(found);
-        self.found.last_mut()
-    }
-
     fn follow(&mut self, file: &str) {
-        // Completion scripts are many and long, and set nothing.
-        if file.contains("completion") {
-            return;
-        }
         if Path::new(file).is_absolute() && Path::new(file).exists() {
             self.read(Path::new(file));
         } else if let Some(folder) = self.script_folder.clone() {
             self.read(&folder.join(file.trim_start_matches('/')).components().collect::<PathBuf>());
         }
-    }
-}
-
-fn assignment(document: &Document, range: Range<usize>, syntax: Syntax, name: &str, value: &str) -> Assignment {
-    let text = &document.text;
-    let before = text[..range.start].rsplit('\n').next().unwrap_or_default();
-    let after = text[range.end..].split('\n').next().unwrap_or_default().trim();
-    let is_known = name == ADDRESS_SPACE || variables::is_known(name);
-    Assignment {
-        variable: name.to_owned(),
-        file: document.path.clone(),
-        line: document.line_at(range.start),
-        text: if is_known { secrets::quote(&text[range.clone()]) } else { format!("{name}=***") },
-        value: if name == ADDRESS_SPACE { String::new() } else { secrets::mask_value(name, value) },
-        alone: syntax != Syntax::Word && before.trim().is_empty() && (after.is_empty() || after.starts_with('#')),
-        syntax,
-        is_computed: false,
-        guard: Guard::None,
-        spot: if is_known { document.spot(range) } else { None },
     }
 }
 
@@ -291,7 +217,7 @@ mod tests {
             ("rc", "export PATH=/bad\\\n${PATH:+:${PATH}}", ":"),
             ("a.fish", "set -gx PATH /a \"/bad\" $PATH", "set -gx PATH /a $PATH"),
         ] {
-            assert_eq!(scan(file, text)[0].without_entries(|entry| entry == "/bad", None).as_deref(), Some(expected));
+            assert_eq!(scan(file, text)[0].without_entries(&|entry| entry == "/bad", None).as_deref(), Some(expected));
         }
     }
 
@@ -301,14 +227,14 @@ mod tests {
         for file in ["rc", "a.fish", "environment"] {
             assert_sturdy_on_bytes(text.as_bytes(), |bytes| {
                 let found = scan(file, &String::from_utf8_lossy(bytes));
-                found.iter().map(|it| it.without_entries(|entry| entry.len() < 4, None)).collect::<Vec<_>>()
+                found.iter().map(|it| it.without_entries(&|entry| entry.len() < 4, None)).collect::<Vec<_>>()
             });
         }
     }
 
     #[test]
     fn an_entry_or_a_whole_value_is_replaced_where_it_stands() {
-        let entry = |text| scan("rc", text)[0].without_entries(|entry| entry.ends_with("/bad"), Some("/new")).unwrap();
+        let entry = |text| scan("rc", text)[0].without_entries(&|entry| entry.ends_with("/bad"), Some("/new")).unwrap();
         assert_eq!(entry("PATH=/a:\"$HOME\"/bad:/bad:$PATH"), "PATH=/a:\"/new\":$PATH");
         for (file, text, expected) in [
             ("rc", "export CUDA_HOME=$CUDA_HOME:/old", "export CUDA_HOME=/new"),

@@ -6,18 +6,31 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tree_sitter::{Node, Parser, Tree};
 
-use super::assignment::Guard;
+use super::assignment::{Guard, Syntax};
 use super::word::{Part, Word};
 use crate::report::text::pattern;
+use crate::report::variables;
 
 static CONTINUED_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^([^#\n]*=\S*[^\s\\])\\\n(\S)"));
 
 static PLAIN_VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$([A-Za-z_])"));
 static ESCAPE_OR_VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)\\.|\$[A-Za-z_]\w*"));
 
-pub enum Command {
-    Sets { name: String, value: Word, range: Range<usize>, is_whole_command: bool, guard: Guard },
-    LimitsAddressSpace(Range<usize>),
+#[derive(Clone)]
+pub struct Command {
+    pub kind: Kind,
+    /// The text that does it, and nothing else.
+    pub range: Range<usize>,
+    /// With the commands that it is chained to. A shell reports one of these lines.
+    pub statement: Range<usize>,
+    pub syntax: Syntax,
+    pub guard: Guard,
+}
+
+#[derive(Clone)]
+pub enum Kind {
+    Sets { name: String, value: Word },
+    LimitsAddressSpace,
     Reads(Word),
 }
 
@@ -38,12 +51,31 @@ pub fn commands(source: &str) -> Vec<Command> {
     found
 }
 
-/// The value of the first assignment in a text.
-pub fn value_in(source: &str) -> Option<Word> {
-    commands(source).into_iter().find_map(|command| match command {
-        Command::Sets { value, .. } => Some(value),
+/// The value of the first assignment to `variable` in a text.
+pub fn value_in(source: &str, variable: &str) -> Option<Word> {
+    commands(source).into_iter().find_map(|command| match command.kind {
+        Kind::Sets { name, value } if name == variable => Some(value),
         _ => None,
     })
+}
+
+/// Where a command such as `export` has its last assignment to `variable`.
+pub fn word_in(declaration: &str, variable: &str) -> Option<Range<usize>> {
+    let tree = parse(declaration)?;
+    let operands = children(tree.root_node().named_child(0)?);
+    let is_the_one = |it: &Node| it.child_by_field_name("name").is_some_and(|name| text(name, declaration) == variable);
+    Some(operands.into_iter().rfind(is_the_one)?.byte_range())
+}
+
+/// Where the arguments of `ulimit` lower the address-space limit, and whether they set another limit too.
+pub fn address_space_option(source: &str, arguments: &[Range<usize>]) -> Option<(Range<usize>, bool)> {
+    let words: Vec<_> = arguments.iter().map(|range| source.get(range.clone()).unwrap_or_default()).collect();
+    let is_ours = |word: &str| word.starts_with("--virtual") || (!word.starts_with("--") && word.contains('v'));
+    let flag = words.iter().position(|word| word.starts_with('-') && is_ours(word))?;
+    let value = if words[flag].ends_with(|it: char| it.is_ascii_digit()) { flag } else { flag + 1 };
+    let is_another = |word: &&str| !is_ours(word) && word.starts_with('-') && !["-S", "-H"].contains(word);
+    let range = arguments[flag].start..arguments.get(value)?.end;
+    (words[value] != "unlimited").then(|| (range, words.iter().any(is_another)))
 }
 
 fn parse(source: &str) -> Option<Tree> {
@@ -71,39 +103,58 @@ fn assignment(node: Node, source: &str) -> Option<Command> {
         add_parts(written, source, &mut value);
     }
     let parent = node.parent()?;
-    let operands = children(parent).into_iter().filter(|it| !text(*it, source).starts_with('-')).count();
-    let (range, is_whole_command) = match parent.kind() {
-        "declaration_command" if operands == 1 => (parent.byte_range(), true),
-        "declaration_command" | "variable_assignments" => (node.byte_range(), false),
-        _ => (node.byte_range(), true),
+    // zsh needs no semicolon before a closing brace, which the grammar then takes for one more operand.
+    let mut operands = children(parent);
+    operands.retain(|it| !text(*it, source).starts_with('-'));
+    operands.truncate(operands.iter().position(|it| text(*it, source).starts_with('}')).unwrap_or(operands.len()));
+    let is_ours =
+        |operand: &Node| text(*operand, source).split_once('=').is_some_and(|(name, _)| variables::is_known(name));
+    let (range, syntax) = match parent.kind() {
+        "declaration_command" if operands.len() == 1 => (parent.start_byte()..node.end_byte(), Syntax::Command),
+        // Taking out each of its words by itself would leave a bare `export`, which prints every variable.
+        "declaration_command" if operands.iter().all(is_ours) => {
+            (parent.start_byte()..operands.last()?.end_byte(), Syntax::Declaration)
+        }
+        "declaration_command" | "variable_assignments" => (node.byte_range(), Syntax::Word),
+        _ => (node.byte_range(), Syntax::Command),
     };
-    let around: Vec<_> = std::iter::successors(Some(parent), Node::parent).map(|node| node.kind()).collect();
-    let guard = if around.contains(&"function_definition") {
+    Some(command(Kind::Sets { name, value }, node, range, syntax))
+}
+
+fn simple_command(node: Node, source: &str) -> Option<Command> {
+    let mut arguments: Vec<_> = node.children_by_field_name("argument", &mut node.walk()).collect();
+    arguments.retain(|argument| text(*argument, source) != "}");
+    let whole = node.start_byte()..arguments.last()?.end_byte();
+    match text(node.child_by_field_name("name")?, source) {
+        "source" | "." | "\\." => {
+            let mut file = Word::default();
+            add_parts(arguments[0], source, &mut file);
+            Some(command(Kind::Reads(file), node, whole, Syntax::Command))
+        }
+        "ulimit" => {
+            Some(match address_space_option(source, &Vec::from_iter(arguments.iter().map(Node::byte_range)))? {
+                (option, true) => command(Kind::LimitsAddressSpace, node, option, Syntax::Word),
+                (_, false) => command(Kind::LimitsAddressSpace, node, whole, Syntax::Command),
+            })
+        }
+        _ => None,
+    }
+}
+
+fn command(kind: Kind, node: Node, range: Range<usize>, syntax: Syntax) -> Command {
+    let around: Vec<_> = std::iter::successors(node.parent(), Node::parent).collect();
+    let is_inside = |kinds: &[&str]| around.iter().any(|outer| kinds.contains(&outer.kind()));
+    let guard = if is_inside(&["function_definition"]) {
         Guard::Function
-    } else if ["if_statement", "case_statement", "list"].iter().any(|kind| around.contains(kind)) {
+    } else if is_inside(&["if_statement", "case_statement", "list"]) {
         Guard::Condition
     } else {
         Guard::None
     };
-    Some(Command::Sets { name, value, range, is_whole_command, guard })
-}
-
-fn simple_command(node: Node, source: &str) -> Option<Command> {
-    let arguments: Vec<_> = node.children_by_field_name("argument", &mut node.walk()).collect();
-    match text(node.child_by_field_name("name")?, source) {
-        "source" | "." | "\\." => {
-            let mut file = Word::default();
-            add_parts(*arguments.first()?, source, &mut file);
-            Some(Command::Reads(file))
-        }
-        "ulimit" => {
-            let words: Vec<_> = arguments.iter().map(|argument| text(*argument, source)).collect();
-            let flag = words.iter().position(|word| word.starts_with('-') && word.contains('v'))?;
-            let limit = if words[flag].ends_with('v') { words.get(flag + 1)? } else { words[flag] };
-            (!limit.ends_with("unlimited")).then(|| Command::LimitsAddressSpace(node.byte_range()))
-        }
-        _ => None,
-    }
+    let chain = ["declaration_command", "variable_assignments", "redirected_statement", "list"];
+    let statement =
+        around.iter().take_while(|outer| chain.contains(&outer.kind())).last().unwrap_or(&node).byte_range();
+    Command { kind, range, statement, syntax, guard }
 }
 
 fn add_parts(node: Node, source: &str, word: &mut Word) {

@@ -8,18 +8,20 @@ use regex::Regex;
 use crate::child::Environment;
 use crate::report::text::pattern;
 
-static FISH_SET: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:set\s+(?:-[\w-]+\s+)*(\w+)\s*|export\s+(\w+)=)"));
+static FISH_SET: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:set\s+(?:-[\w-]+\s+)*(\w+)(?:(?:\s|\\\n)+|$)|export\s+(\w+)=)"));
 static FISH_PART: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"\{\$(\w+)\}|\$(\w+)|\$?\([^)]*\)|\s+|["']|[^\s"'$({]+|."#));
+    LazyLock::new(|| pattern(r#"\{\$(\w+)\}|\$(\w+)|\$?\([^)]*\)|(?:\s|\\\n)+|["']|(?:\\.|[^\s"'$({\\])+|."#));
 
 static EMPTIED: LazyLock<Regex> = LazyLock::new(|| pattern(r#""\x00+"|'\x00+'|\x00"#));
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Word {
     /// With where each is written. Quotation marks are in none.
     parts: Vec<(Part, Range<usize>)>,
 }
 
+#[derive(Clone)]
 pub enum Part {
     Text(String),
     Separator,
@@ -79,7 +81,7 @@ impl Word {
                 (_, None | Some("\""), Some(name)) => {
                     word.push(Part::Variable { name: name.as_str().to_owned(), fallback: String::new() }, range);
                 }
-                (_, None, _) if text.trim().is_empty() => word.push(Part::Separator, range),
+                (_, None, _) if text.replace("\\\n", "").trim().is_empty() => word.push(Part::Separator, range),
                 (_, None, _) if text.ends_with(')') => word.push(Part::Computed, range),
                 _ => word.push_text(text, at, quote.is_some()),
             }
@@ -90,6 +92,12 @@ impl Word {
     /// Where the value starts in such a command.
     pub fn start_in_fish_command(command: &str) -> Option<usize> {
         Some(FISH_SET.find(command)?.end())
+    }
+
+    /// Its value, if that is written out in full.
+    pub fn literal(&self) -> Option<String> {
+        let is_written_out = self.parts.iter().all(|(part, _)| matches!(part, Part::Text(_) | Part::Separator));
+        is_written_out.then(|| self.expand("", &Environment::default()))
     }
 
     pub fn is_computed(&self) -> bool {

@@ -10,7 +10,7 @@ use super::registry::{DEBUGGER_KEY, GRAPHICS_KEY, PCI_KEY};
 use super::{VARIABLE_KEYS, Windows, adapters, smi};
 use crate::facts::kernel::Kernel;
 use crate::facts::platform::{Distro, Kind, Platform};
-use crate::facts::startup_files::{Assignment, Syntax};
+use crate::facts::startup_files::{Assignment, Syntax, TracedStart};
 use crate::facts::{Context, files};
 use crate::report::{Fact, Lossy, secrets, variables};
 
@@ -75,7 +75,7 @@ pub(in crate::facts) fn driver(context: &Context) -> Fact<Windows> {
 }
 
 /// The saved variables that bear on CUDA, with their keys in place of start-up files.
-pub(in crate::facts) fn assignments(_: &Context) -> Fact<Vec<Assignment>> {
+pub(in crate::facts) fn assignments(_: &Context, _: &[TracedStart]) -> Fact<Vec<Assignment>> {
     let assignment = |SavedVariable { name, value, is_users }| {
         let value = secrets::mask_value(&name, &value);
         let file = VARIABLE_KEYS[usize::from(is_users)].to_owned();

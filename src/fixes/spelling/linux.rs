@@ -167,6 +167,7 @@ impl Writer<'_> {
         match line {
             Line::Text(text) => text.clone(),
             Line::Making(change) => self.change(change),
+            Line::Overriding(it) => it.line(self.dialect),
         }
     }
 
@@ -184,11 +185,12 @@ impl Writer<'_> {
     }
 }
 
-/// A removal goes through the tool that takes exactly the packages named, and refuses if another depends on them.
+/// A removal goes through the tool that takes exactly the packages named, refuses if another depends on them, and
+/// leaves their edited settings.
 pub fn package_command(manager: Manager, change: PackageChange) -> &'static str {
     match (manager, change) {
         (Manager::Apt, PackageChange::Install) => "apt-get install --yes --no-remove",
-        (Manager::Apt, PackageChange::Remove) => "dpkg --purge",
+        (Manager::Apt, PackageChange::Remove) => "dpkg --remove",
         (Manager::Pacman, PackageChange::Install) => "pacman -S --needed --noconfirm",
         (Manager::Pacman, PackageChange::Remove) => "pacman -R --noconfirm",
         (Manager::Rpm, PackageChange::Install) => "dnf install --assumeyes",

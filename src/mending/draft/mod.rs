@@ -2,10 +2,13 @@
 
 mod text;
 
+pub use text::Overlap;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::kept::{self, Keeping};
 use super::operation::{FileChange, Operation, Rights, Run};
 use super::overlay::{Overlay, in_its_real_folder};
 use super::python_packages::{Versions, has_dry_run};
@@ -15,9 +18,12 @@ use super::way_back::{Step, WayBack};
 use super::windows::{self, Value};
 use crate::child::Environment;
 use crate::facts::files;
+use crate::facts::python::Owner;
 use crate::facts::windows::VARIABLE_KEYS;
-use crate::fixes::{Action, DropIn, PackageChange, PythonChange, Reader, SystemStep, Words, words};
+use crate::fixes::{Action, DropIn, Line, PackageChange, PythonChange, Reader, SET_ASIDE, SystemStep, Words, words};
 use crate::os;
+
+const KEPT_IN_AN_ENVIRONMENT: &str = ".cudoctor";
 
 #[derive(Clone)]
 pub struct Draft {
@@ -44,7 +50,9 @@ impl Draft {
     fn add(&mut self, action: &Action, reader: &Reader) -> Result<()> {
         match action {
             Action::Edit(edit) => self.edit(edit)?,
-            Action::AddLine { file, line } => self.add_line(Path::new(file), &reader.line(line))?,
+            Action::AddLine { file, line } => {
+                self.add_line(Path::new(file), &reader.line(line), matches!(line, Line::Overriding(_)))?;
+            }
             Action::CondaVariable { prefix, name, to, .. } => self.set_conda_variable(prefix, name, to.as_deref())?,
             Action::DropIn { file, .. } => self.write_drop_in(file)?,
             Action::Move { names, from, to, .. } => {
@@ -118,7 +126,14 @@ impl Draft {
             packages.libraries()?.iter().for_each(|file| self.overlay.hide(file));
         }
         self.effects.extend(simulation.effects);
-        self.run(simulation.command, vec![WayBack::Run(simulation.way_back)]);
+        let mut way_back = Vec::from_iter(simulation.way_back.map(WayBack::Run));
+        if !simulation.replaced.is_empty() {
+            let folder = kept::new_folder(Path::new(SET_ASIDE));
+            self.effects.push(format!("The old packages are kept in {}, so undo needs no network.", folder.display()));
+            way_back.insert(0, WayBack::InstallKept(folder.clone()));
+            self.keep(Keeping::Debs { names: simulation.replaced, folder });
+        }
+        self.run(simulation.command, way_back);
         Ok(())
     }
 
@@ -129,11 +144,17 @@ impl Draft {
         if let Some(dry_run) = change.dry_run().filter(|_| !change.remove.is_empty() && has_dry_run(owner)) {
             self.run(self.as_user(dry_run)?, Vec::new());
         }
+        let home = Path::new(&owner.prefix);
+        // Links cost no time or space, and can be made only within one file system.
+        let home = if os::may_replace(&home.join(KEPT_IN_AN_ENVIRONMENT)) { home } else { user_folder(owner)? };
+        let folder = kept::new_folder(&home.join(KEPT_IN_AN_ENVIRONMENT));
+        self.effects.push(format!("The old files are kept in {}, so undo needs no network.", folder.display()));
+        self.keep(Keeping::Python { owner: owner.clone(), folder: folder.clone() });
         let mut way_back = Vec::new();
         for file in owner.manager.project_files() {
             way_back.push(WayBack::restoring(files::resolved(file))?);
         }
-        way_back.push(WayBack::Reinstall(Box::new(Versions::before(change))));
+        way_back.push(WayBack::Reinstall(Box::new(Versions::before(change, folder))));
         for command in change.commands() {
             self.run(self.as_user(command)?, std::mem::take(&mut way_back));
         }
@@ -166,6 +187,11 @@ impl Draft {
         Ok(())
     }
 
+    fn keep(&mut self, keeping: Keeping) {
+        let way_back = vec![WayBack::Opposite];
+        self.steps.push(Step { operation: Operation::File(FileChange::Keep(keeping)), way_back });
+    }
+
     fn run(&mut self, run: Run, way_back: Vec<WayBack>) {
         self.steps.push(Step { operation: Operation::Run(run), way_back });
     }
@@ -174,4 +200,11 @@ impl Draft {
         ensure!(self.environment.find_command(&words[0]).is_some(), "{} is not on PATH", words[0]);
         Ok(Run { words, rights: Rights::Own })
     }
+}
+
+/// Where pip puts a user's packages when the Python is the system's.
+fn user_folder(owner: &Owner) -> Result<&Path> {
+    let mut folders = owner.package_folders.iter().map(Path::new);
+    let writable = folders.find(|folder| os::may_replace(&folder.join(KEPT_IN_AN_ENVIRONMENT)));
+    writable.and_then(Path::parent).with_context(|| format!("you may not change the packages in {}", owner.prefix))
 }

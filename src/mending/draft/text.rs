@@ -16,6 +16,10 @@ use crate::mending::rewrite::{Rewrite, Splice, start_of_line};
 use crate::mending::trace::Trace;
 use crate::mending::way_back::WayBack;
 
+#[derive(Debug, thiserror::Error)]
+#[error("another step changes {0} too")]
+pub struct Overlap(String);
+
 impl Draft {
     /// Its spots may have been found before some of this draft's steps changed the file, and then move with them.
     pub(super) fn edit(&mut self, edit: &Edit) -> Result<()> {
@@ -30,17 +34,17 @@ impl Draft {
         for (spot, new) in &edit.replacements {
             let at = find(spot, &seen).with_context(changed)?;
             let at = later.clone().try_fold(at, |at, rewrite| rewrite.moves(at, spot.text.len()));
-            let at = at.with_context(|| format!("another step changes {}:{} too", edit.file, spot.line))?;
+            let at = at.ok_or_else(|| Overlap(format!("{}:{}", edit.file, spot.line)))?;
             splices.push(Splice::new(&present, at, &spot.text, new));
         }
         self.rewrite(Rewrite::new(file.to_owned(), Some(&present), splices))
     }
 
-    pub(super) fn add_line(&mut self, file: &Path, line: &str) -> Result<()> {
+    pub(super) fn add_line(&mut self, file: &Path, line: &str, must_be_last: bool) -> Result<()> {
         let file = files::resolved(file);
         let content = self.overlay.read(&file)?;
         let text = content.as_deref().unwrap_or_default();
-        if text.split(|&byte| byte == b'\n').any(|present| present == line.as_bytes()) {
+        if !must_be_last && text.split(|&byte| byte == b'\n').any(|present| present == line.as_bytes()) {
             return Ok(());
         }
         let line_end = (!text.is_empty() && !text.ends_with(b"\n")).then(|| "\n".to_owned());

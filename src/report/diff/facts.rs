@@ -25,7 +25,6 @@ const IGNORED: &[&str] = &[
     "HOME",
     "cached_libraries",
     "spot",
-    "alone",
     "no_cgroups",
     "library_folders",
     "driver_files",
@@ -33,7 +32,8 @@ const IGNORED: &[&str] = &[
     "launch",
     "owner",
     "unmet_requirements",
-    "guard",
+    // They are read only for a fault.
+    "startup_files",
 ];
 /// Objects whose keys are data. In any other, a missing key is a field that one version lacks.
 const MAPS: [&str; 4] = ["variables", "packages", "builds", "settings"];
@@ -178,11 +178,7 @@ pub(super) fn items(list: &Value) -> Vec<(String, &Value)> {
     let mut names = HashMap::new();
     for item in list.as_array().into_iter().flatten().filter(|item| !item.is_null()) {
         let named = IDENTITIES.iter().find_map(|key| known(&item[key])?.as_str());
-        let name = match (named, item["text"].as_str()) {
-            (Some(file), Some(text)) => format!("{file}: {text}"),
-            (Some(name), None) | (None, Some(name)) => name.to_owned(),
-            (None, None) => brief(item).unwrap_or_default(),
-        };
+        let name = named.map_or_else(|| brief(item).unwrap_or_default(), str::to_owned);
         let count = names.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
         found.push((if *count == 1 { name } else { format!("{name} ({count})") }, item));
     }

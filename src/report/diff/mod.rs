@@ -26,19 +26,8 @@ const MEASURED_CAUSES: [&str; 6] = [
     "pcie-link-degraded",
 ];
 /// Among changes that bear equally on a failure, the likeliest culprits first.
-const AREAS: [&str; 11] = [
-    "findings",
-    "windows",
-    "packages",
-    "python",
-    "environment",
-    "wsl",
-    "platform",
-    "driver",
-    "toolkits",
-    "benchmarks",
-    "startup_files",
-];
+const AREAS: [&str; 10] =
+    ["findings", "windows", "packages", "python", "environment", "wsl", "platform", "driver", "toolkits", "benchmarks"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Diff {

@@ -14,7 +14,6 @@ const NAMES: &[(&str, &str)] = &[
     ("python packages *", "Python package {}"),
     ("python builds *", "the CUDA version that {} is built for"),
     ("python", "Python"),
-    ("startup_files *", "the line {}"),
     ("driver version", "driver version"),
     ("driver cuda_version", "the newest CUDA that the driver runs"),
     ("driver libcuda", "the file loaded as libcuda.so.1"),

@@ -211,7 +211,19 @@ fn the_branch_for_another_machine_is_left_as_it_is() {
 }
 
 #[test]
-fn a_line_that_cannot_be_found_leaves_the_verdict_broken() {
-    let user = user_with_bashrc("eval 'export CUDA_VISIBLE_DEVICES=3'\n");
-    assert_has(&expect(&user, &["fix", "--yes"], "cannot_mend", 1)["left"].to_string(), "where the variable is set");
+fn a_file_that_was_moved_and_linked_to_since_the_fix_is_restored_through_the_link() {
+    let user = broken();
+    expect(&user, &["fix", "--yes"], "mended", 0);
+    fs::rename(user.path(".bashrc"), user.path("rc")).unwrap();
+    symlink("rc", user.path(".bashrc")).unwrap();
+    answer(&user, &["undo", "--yes"], 0);
+    assert!(user.path(".bashrc").is_symlink());
+    assert_eq!(read(&user, "rc"), BROKEN);
+}
+
+#[test]
+fn a_healthy_probe_runs_no_start_up_file() {
+    let user = user_with_bashrc("touch ~/was-run\n");
+    user.probe().expect_healthy();
+    assert!(!user.path("was-run").exists());
 }

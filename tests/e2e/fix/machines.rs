@@ -106,14 +106,45 @@ fn a_cache_that_is_merely_stale_is_rebuilt() {
 
 #[test]
 #[ignore = "needs root, to mount"]
-fn packages_go_only_when_their_cause_is_named_and_the_plan_shows_them_all() {
+fn packages_go_only_when_their_cause_is_named_or_the_user_has_seen_the_plan() {
     let mut machine = machine("wsl2; linux_driver_package");
     let refused = answer(&mut machine, "cudoctor fix --yes", 0);
-    assert_has(refused["left"][0]["reason"].as_str().unwrap(), "`cudoctor fix linux-driver-in-wsl`");
-    let plan = machine.sh("cudoctor fix linux-driver-in-wsl --dry-run | tr -s ' \\n' ' '");
+    assert_has(refused["summary"].as_str().unwrap(), "`cudoctor fix linux-driver-in-wsl` makes it");
+    let plan = machine.sh("cudoctor fix --dry-run | tr -s ' \\n' ' '");
     assert_has(&plan, "none comes: libnvidia-compute-535=1.0, nvidia-cuda-toolkit=1.0.");
-    assert_has(&plan, "undo could not bring them back");
     machine.sh("test -e $SYSTEM/libcuda.so.1");
+
+    machine.sh("mkdir /dev/pts; mount -t devpts -o ptmxmode=666 none /dev/pts; ln -s pts/ptmx /dev/ptmx");
+    assert_has(&machine.sh("echo y | script --quiet --return --command 'cudoctor fix' /dev/null"), "Fix 1 is applied");
+    machine.sh("test ! -e $SYSTEM/libcuda.so.1");
+}
+
+#[test]
+#[ignore = "needs root, to mount"]
+fn a_linux_driver_that_a_variable_puts_first_gets_the_gentle_edit() {
+    let mut machine = machine("wsl2; linux_driver_package; in_bashrc \"export LD_LIBRARY_PATH=$SYSTEM\"");
+    let fixed = answer(&mut machine, "cudoctor fix --yes", 0);
+    assert_eq!(fixed["plan"][0]["steps"], serde_json::json!(["edit /home/ada/.bashrc"]));
+    machine.report("cudoctor probe --fresh-shell").expect_healthy();
+    machine.sh("test -e $SYSTEM/libcuda.so.1");
+}
+
+#[test]
+#[ignore = "needs root, to mount"]
+fn a_removed_package_comes_back_with_no_repository_and_with_its_edited_settings() {
+    let mut machine = machine("wsl2; linux_driver_files");
+    machine.sh(
+        "write /tmp/p/DEBIAN/control 'Package: libnvidia-compute-535' 'Version: 1.0' 'Architecture: all' 'Maintainer: none' 'Description: none'
+        write /tmp/p/DEBIAN/conffiles /etc/gpu/edited.conf /etc/gpu/stock.conf; program /tmp/p/DEBIAN/postinst 'echo ran >> /tmp/postinst'
+        write /tmp/p/etc/gpu/edited.conf stock; write /tmp/p/etc/gpu/stock.conf stock
+        mkdir -p /tmp/p$SYSTEM; mv $SYSTEM/lib{cuda,nvidia-ml}.so* /tmp/p$SYSTEM
+        dpkg-deb --build /tmp/p /tmp/p.deb; dpkg --install /tmp/p.deb; rm -r /tmp/p /tmp/p.deb; ldconfig
+        write /etc/gpu/edited.conf mine; remember",
+    );
+    assert_eq!(answer(&mut machine, "cudoctor fix linux-driver-in-wsl --yes", 0)["outcome"], "mended");
+    assert_eq!(machine.sh("test ! -e $SYSTEM/libcuda.so.1; cat /etc/gpu/edited.conf"), "mine\n");
+    answer(&mut machine, "cudoctor undo --yes", 0);
+    assert_eq!(machine.sh("unchanged; cat /tmp/postinst"), "ran\nran\n");
 }
 
 #[test]
@@ -141,6 +172,11 @@ fn the_debuggers_registry_value_is_set_when_named() {
     assert_eq!(answer(&mut machine, "cudoctor fix --yes", 0)["outcome"], "nothing_to_mend");
     assert_eq!(answer(&mut machine, "cudoctor fix debugger-interface-disabled --yes", 0)["outcome"], "mended");
     assert!(machine.probe().lacks("debugger-interface-disabled"));
+    let set = |data: u32| format!("reg.exe add 'HKLM\\GPUDebugger' /v EnableInterface /t REG_DWORD /d {data}");
+    machine.sh(&set(2));
+    let clash = answer(&mut machine, "cudoctor undo --yes", 1);
+    assert_has(clash["summary"].as_str().unwrap(), "EnableInterface has been changed since the fix");
+    machine.sh(&set(1));
     answer(&mut machine, "cudoctor undo --yes", 0);
     assert!(!machine.probe().lacks("debugger-interface-disabled"));
 }
@@ -176,11 +212,34 @@ fn a_user_rehearses_without_root_and_calls_sudo_for_single_steps() {
         steps.contains(&&"edit /home/ada/.bashrc".into()) && steps.contains(&&"sudo /usr/sbin/ldconfig".into()),
         "{steps:?}"
     );
-    assert_eq!(machine.sh("grep -c COMMAND= /tmp/sudo.log").trim(), with_sudo.to_string());
+    assert_eq!(machine.sh("grep -c COMMAND= /tmp/sudo.log").trim(), (with_sudo + 1).to_string());
 
     answer(&mut machine, "as_ada cudoctor undo --yes", 0);
     assert_has(&machine.sh("cat /tmp/said"), "with sudo, edit /etc/ld.so.conf.d/cuda.conf");
     assert_eq!(machine.sh("unchanged; find ~ ! -user ada"), "");
+}
+
+#[test]
+#[ignore = "needs root, to mount, and sudo"]
+fn a_refused_sudo_changes_nothing_and_says_so() {
+    let mut machine = machine(&format!("{STUB_IN_THE_CACHE}; linux_driver_package; ordinary_user"));
+    machine.sh("sed -i /^ada/d /etc/sudoers; remember");
+    let refused = answer(&mut machine, "as_ada cudoctor fix linux-driver-in-wsl --yes", 1);
+    assert_eq!(refused["outcome"], "not_applied");
+    assert_has(refused["summary"].as_str().unwrap(), "Nothing has been changed: sudo refused");
+    machine.sh("unchanged");
+}
+
+#[test]
+#[ignore = "needs root, to mount, and sudo"]
+fn with_no_rehearsal_an_edit_that_changes_more_is_taken_back_for_one_that_does_not() {
+    let mut machine =
+        machine("wsl2; in_bashrc 'export CUDA_VISIBLE_DEVICES=5'; in_bashrc 'COPY=$CUDA_VISIBLE_DEVICES'");
+    machine.sh("ordinary_user; mkdir /kit/jail; mount --rbind / /kit/jail; cp ~/.bashrc /tmp/old");
+    let fixed = answer(&mut machine, "chroot --userspec ada:ada /kit/jail cudoctor fix --yes", 0);
+    assert_eq!((&fixed["outcome"], &fixed["id"]), (&"mended".into(), &2.into()));
+    assert_has(&machine.sh("cat /tmp/said"), "the variable COPY changes too");
+    assert_has(&machine.sh("head -n -1 ~/.bashrc | cmp - /tmp/old; tail -1 ~/.bashrc"), "added by cudoctor fix");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod machines;
 mod mishaps;
 mod other_targets;
 mod python;
+mod shells;
 
 use std::fs;
 

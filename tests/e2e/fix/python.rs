@@ -39,7 +39,9 @@ fn mended_and_undone(user: &User, then: &str) {
     assert_has(fixed["summary"].as_str().unwrap(), "ONNX Runtime ran on the GPU");
     sh(user, then);
     assert_eq!(installed(user), "bystander onnxruntime_gpu\nwith cuda");
+    sh(user, "mv wheels out-of-reach");
     answer(user, &["undo", "--yes"], 0);
+    sh(user, "test ! -e .venv/.cudoctor");
     assert_eq!(installed(user), "bystander onnxruntime onnxruntime_gpu\ncpu");
 }
 
@@ -63,6 +65,53 @@ fn nothing_is_lost_when_the_new_package_cannot_be_had_or_does_not_run() {
     sh(&user, "rm wheels/*");
     expect(&user, &["fix", "--yes"], "taken_back", 1);
     assert_eq!(installed(&user), "onnxruntime onnxruntime_gpu\ncpu");
+}
+
+/// Stands in for the environment's Python, and lets `mishap` happen when pip is to install something.
+fn when_pip_installs(user: &User, mishap: &str) {
+    sh(user, "mv .venv/bin/python .venv/bin/real-python");
+    let script = format!("[[ $* == *'pip install'* ]] && {{ {mishap}; }}\nexec ~/.venv/bin/real-python \"$@\"");
+    user.script(".venv/bin/python", &script);
+}
+
+fn files(user: &User) -> String {
+    sh(user, "find .venv -name __pycache__ -prune -o -type f -exec cksum {} + | sort -k3")
+}
+
+#[test]
+#[ignore = "needs Python's venv"]
+fn a_torch_that_was_built_from_source_comes_back_when_its_replacement_fails() {
+    let user = pythonist("python3 -m venv .venv; .venv/bin/pip install --pre torch; rm wheels/torch*");
+    when_pip_installs(&user, "[[ $* == *--dry-run* ]]; exit");
+    let before = files(&user);
+    let failed = user.run(&["fix", "cpu-only-torch", "--yes"]);
+    assert_has(&failed.stderr, "Successfully uninstalled torch-2.9.0a0+git1234abc");
+    assert_has(&failed.stdout, "The fix was taken back");
+    assert_eq!(files(&user), before);
+}
+
+#[test]
+#[ignore = "needs Python's venv"]
+fn after_a_hangup_undo_spares_what_the_user_has_installed_since() {
+    let user = pythonist(WITH_PIP);
+    when_pip_installs(&user, "[[ $* == *--dry-run* ]] || kill -HUP $PPID $$");
+    assert_eq!(user.run(&["fix", "--yes"]).status, None);
+    sh(&user, "test ! -e .venv/lib/*/site-packages/onnxruntime; .venv/bin/real-python -m pip install bystander");
+    answer(&user, &["undo", "--yes"], 0);
+    assert_eq!(installed(&user), "bystander onnxruntime onnxruntime_gpu\ncpu");
+}
+
+#[test]
+#[ignore = "needs Python's venv"]
+fn the_old_files_are_kept_until_they_are_discarded() {
+    let user = pythonist(WITH_PIP);
+    expect(&user, &["fix", "--yes"], "mended", 0);
+    let kept = sh(&user, "find .venv/.cudoctor -type f");
+    assert!(kept.contains("onnxruntime_pybind11_state.so") && !kept.contains("/pip/__init__.py"), "{kept}");
+    assert_eq!(answer(&user, &["undo", "--discard", "--yes"], 0)["is_discarded"], true);
+    sh(&user, "test ! -e .venv/.cudoctor");
+    assert_has(&user.run(&["undo", "--yes"]).stdout, "nothing to take back");
+    assert_eq!(installed(&user), "onnxruntime_gpu\nwith cuda");
 }
 
 #[test]

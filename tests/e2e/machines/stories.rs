@@ -122,7 +122,7 @@ fn a_purge_names_its_packages_and_dependants_and_is_rehearsed() {
     let purge = report.expect("warning", "linux-driver-in-wsl")["fixes"].as_array().unwrap().last().unwrap();
     assert_eq!(
         (&purge["trial"], &purge["commands"][0]["text"]),
-        (&"proved".into(), &"sudo dpkg --purge libnvidia-compute-535 nvidia-cuda-toolkit".into())
+        (&"proved".into(), &"sudo dpkg --remove libnvidia-compute-535 nvidia-cuda-toolkit".into())
     );
     assert_has(&purge["side_effects"].to_string(), "depends on them: nvidia-cuda-toolkit.");
     let captor = &report["facts"]["loader"]["libcuda_unversioned"][0];

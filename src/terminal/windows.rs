@@ -1,9 +1,11 @@
 //! The environment that a new terminal would have, from the variables that Windows has saved. No profile script runs.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use regex::{Captures, Regex};
 
+use super::State;
 use crate::child::Environment;
+use crate::facts::startup_files::TracedStart;
 use crate::facts::windows::native::saved_variables;
 use crate::report::variables::bears_on_cuda;
 
@@ -38,4 +40,12 @@ pub fn reactivated(own: &Environment) -> Result<Environment> {
         own.get(name).into_iter().for_each(|prefix| fresh.set(name, prefix));
     }
     Ok(fresh)
+}
+
+pub fn state(_: &Environment) -> Result<State> {
+    bail!("Windows has no start-up files")
+}
+
+pub fn trace(_: &Environment, _: &[String]) -> Result<Vec<TracedStart>> {
+    Ok(Vec::new())
 }
