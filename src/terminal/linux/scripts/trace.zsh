@@ -10,7 +10,8 @@ TRAPDEBUG() {
   ((ZSH_SUBSHELL == 0)) || return 0
   local __name __value __form='\0cudoctor\0set\0%s\0%s\0%s\0'
   for __name in ${=__cudoctor_names}; do
-    __value=${${(P)__name+x}:+=}${(P)__name-}
+    __value=
+    ((${(P)+__name})) && __value="=${(P)__name}"
     if [[ $__value != "$__cudoctor_values[$__name]" || " $__cudoctor_command" == *" $__name="* ]]; then
       __cudoctor_values[$__name]=$__value
       builtin printf $__form $__name $__cudoctor_place "$__value" >&$__cudoctor_out

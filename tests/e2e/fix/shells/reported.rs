@@ -118,7 +118,9 @@ fn zsh_changes_in_nothing_else() {
 #[ignore = "needs fish"]
 fn fish_changes_in_nothing_else() {
     assert_eq!(mended(Fish, "set -q V; or \\\n  set -gx V 5"), "set -q V; or \\\n  true # set -gx V 5");
-    assert_eq!(mended(Fish, "set -gx V 5 && set -gx A 1"), "true && set -gx A 1");
+    assert_eq!(mended(Fish, "true\nset -gx V 5 && set -gx A 1"), "true\ntrue && set -gx A 1");
+    // `set` hands on the status of the command before it.
+    is_overridden(Fish, "false\nset -gx V 5 && set -gx A 1");
     assert_eq!(mended(Fish, "set -gx L /a \\\n  STUBS \\\n  /b"), "set -gx L /a \\\n  /b");
     assert_eq!(mended(Fish, "export V=5"), "true # export V=5");
     assert_eq!(mended(Fish, "ulimit -v 2000000"), "true # ulimit -v 2000000");
