@@ -57,7 +57,7 @@ fn to_service(remedy: &mut Remedy, unit: &Unit, machine: &Machine) {
             remedy.summary = remedy.summary.replace(IN_THIS_SHELL, "in the service's environment file");
             continue;
         }
-        *action = Action::DropIn { file: DropIn { unit: unit.clone(), change }, is_wanted: true };
+        *action = Action::DropIn(DropIn { unit: unit.clone(), change });
         let place = format!("for {}", unit.name);
         remedy.summary = remedy.summary.replace(" This helps in this shell only.", "").replace(IN_THIS_SHELL, &place);
     }

@@ -150,6 +150,10 @@ impl Claim {
         self.explains.contains(&(step.id, step.device))
     }
 
+    pub fn is_unexplained(&self) -> bool {
+        self.cause == CauseId::UNEXPLAINED
+    }
+
     pub fn is_confirmed_error(&self) -> bool {
         self.severity == Severity::Error && !self.possible
     }
@@ -181,6 +185,7 @@ impl Claim {
                 remedy.clone_from(way);
             } else if let Some(same) = tried.remedies.iter().find(|other| other.actions == remedy.actions) {
                 (remedy.outcome, remedy.applied_by) = (same.outcome.clone(), same.applied_by.clone());
+                remedy.changes_files_of_others = same.changes_files_of_others;
             }
         }
     }

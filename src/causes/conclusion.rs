@@ -24,15 +24,17 @@ pub fn settle(machine: &Machine, mut claims: Vec<Claim>) -> Vec<Claim> {
     claims
 }
 
-/// The settled claims of a stored run's machine. A fix gets the outcome of that run's trial, if its commands are the same.
+/// The settled claims of a stored run's machine. A fix gets the outcome of that run's trial, if it makes the same change.
 pub fn rejudge(machine: &Machine, findings: &[Finding]) -> Vec<Claim> {
     let mut claims = registry::judge(machine);
     for claim in &mut claims {
         let Some(finding) = findings.iter().find(|finding| finding.cause == claim.cause.as_str()) else { continue };
         for remedy in &mut claim.remedies {
-            let commands = remedy.to_fix(&machine.reader()).commands;
-            if let Some(tried) = finding.fixes.iter().find(|fix| fix.commands == commands) {
-                remedy.outcome = Outcome { trial: tried.trial, detail: tried.trial_detail.clone() };
+            let own = remedy.to_fix(&machine.reader());
+            let is_the_same =
+                |fix: &&Fix| if own.diff.is_empty() { fix.commands == own.commands } else { fix.diff == own.diff };
+            if let Some(tried) = finding.fixes.iter().find(is_the_same) {
+                remedy.outcome = Outcome { trial: tried.trial, detail: tried.trial_detail.clone(), is_unread: false };
             }
         }
     }

@@ -5,6 +5,9 @@ use std::fmt;
 pub struct CauseId(&'static str);
 
 impl CauseId {
+    /// Of a failure that no other cause explains.
+    pub const UNEXPLAINED: Self = Self::new("unexplained-failure");
+
     /// Any character but a small letter, a digit or a hyphen stops the build.
     pub const fn new(id: &'static str) -> Self {
         let mut index = 0;

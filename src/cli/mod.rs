@@ -43,7 +43,7 @@ pub fn main() -> ExitCode {
         #[cfg(unix)]
         Some(crate::doctor::elsewhere::other_user::AS_USER) => crate::doctor::elsewhere::other_user::run_errand(),
         #[cfg(unix)]
-        Some(crate::doctor::rehearsal::REHEARSE) => crate::doctor::rehearsal::run_errand(words),
+        Some(crate::doctor::verify::rehearsal::REHEARSE) => crate::doctor::verify::rehearsal::run_errand(words),
         Some(mending::AS_ROOT) => mending::change_file_as_root(words),
         Some(gpu::WORKER) => gpu::work(),
         #[cfg(unix)]

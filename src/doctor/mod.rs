@@ -6,7 +6,6 @@ mod baseline;
 mod browsing;
 mod choice;
 mod clean_start;
-mod collateral;
 mod contrast;
 mod culprit;
 mod deep;
@@ -21,13 +20,9 @@ mod members;
 mod mend;
 mod origins;
 mod records;
-#[cfg_attr(unix, path = "rehearsal/linux.rs")]
-#[cfg_attr(windows, path = "rehearsal/windows.rs")]
-pub mod rehearsal;
 mod request;
 mod reruns;
-mod surroundings;
-mod trials;
+pub mod verify;
 mod watched;
 
 use std::path::Path;
@@ -59,7 +54,6 @@ use crate::store::{Keep, Source, Store};
 use crate::target::Target;
 use crate::watcher::Watcher;
 use examination::{choose_target, examine};
-use surroundings::Surroundings;
 
 /// Long enough for a default benchmark of several GPUs to finish first.
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);
@@ -82,6 +76,12 @@ struct Diagnosis {
     report: Report,
     machine: Machine,
     claims: Vec<Claim>,
+}
+
+impl Diagnosis {
+    fn seen(&self) -> verify::Seen {
+        verify::Seen { machine: self.machine.clone(), claims: self.claims.clone(), has_old_facts: false }
+    }
 }
 
 impl Doctor {
@@ -136,7 +136,7 @@ impl Doctor {
             let _ = baseline::attach(store, &host.id, &mut machine.benchmarks);
         }
         let mut claims = causes::judge(&machine);
-        trials::try_fixes(supervisor, &target, &machine, &mut claims)?;
+        verify::try_fixes(supervisor, &target, &machine, &mut claims, request.rehearses)?;
         if request.work == Work::Deep {
             deep::try_tools(supervisor, &mut machine, &mut claims)?;
         }

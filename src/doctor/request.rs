@@ -18,6 +18,8 @@ pub struct Request {
     pub environment: EnvironmentSource,
     /// Nobody is waiting for it, so it leaves a GPU that is in use alone.
     pub is_scheduled: bool,
+    /// Whether lasting fixes are rehearsed. A plan rehearses its own.
+    pub rehearses: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,7 +47,7 @@ pub struct BadRequest(pub String);
 
 impl Request {
     pub fn quick(target: Target, environment: EnvironmentSource) -> Self {
-        Self { work: Work::Quick, target, environment, is_scheduled: false }
+        Self { work: Work::Quick, target, environment, is_scheduled: false, rehearses: true }
     }
 
     /// None keeps the target's own choice.

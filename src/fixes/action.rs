@@ -1,4 +1,4 @@
-//! The steps that a fix is made of, and what follows from each: its needs, its risk and its inverse.
+//! The steps that a fix is made of, and what follows from each: its needs and its risk.
 
 use super::change::Change;
 use super::drop_in::DropIn;
@@ -6,7 +6,6 @@ use super::edit::Edit;
 use super::intent::Override;
 use super::python::PythonChange;
 use crate::facts::packages::Manager;
-use crate::facts::variables::Variables;
 use crate::report::{Need, Risk};
 
 /// Files that are moved out of the way keep their paths under this folder.
@@ -18,29 +17,19 @@ pub enum Action {
     Variable(Change),
     /// What the program must get, where it or its launcher sets the variable. No command in a shell does that.
     ProgramVariable(Change),
-    /// A file that amends a systemd unit, written or else removed.
-    DropIn {
-        file: DropIn,
-        is_wanted: bool,
-    },
+    /// A file that amends a systemd unit.
+    DropIn(DropIn),
     Edit(Edit),
-    /// Puts back the copy that an edit made, unless the file has changed again.
-    Revert(Edit),
     /// To a file that need not exist yet.
     AddLine {
         file: String,
         line: Line,
     },
-    RemoveLine {
-        file: String,
-        line: Line,
-    },
-    /// Moves files of one folder to another, as long as the first of them still leads to the file `leads_to`.
+    /// Moves files of one folder to another.
     Move {
         names: Vec<String>,
         from: String,
         to: String,
-        leads_to: Option<String>,
     },
     /// Changes where a symbolic link leads. None is no link.
     Link {
@@ -152,9 +141,22 @@ impl Action {
     pub const REBOOT: Self = Self::ByHand(Some(Need::Reboot));
     pub const RESTART_WSL: Self = Self::Windows(WindowsStep::RestartWsl);
 
-    pub fn move_aside(folder: &str, names: Vec<String>, leads_to: &str) -> Self {
-        let (from, to) = (folder.to_owned(), format!("{SET_ASIDE}{folder}"));
-        Self::Move { names, from, to, leads_to: Some(leads_to.to_owned()) }
+    pub fn move_aside(folder: &str, names: Vec<String>) -> Self {
+        Self::Move { names, from: folder.to_owned(), to: format!("{SET_ASIDE}{folder}") }
+    }
+
+    /// The files that it changes by itself. No command is printed for such a step: `cudoctor fix` takes it.
+    pub fn files(&self) -> Vec<String> {
+        match self {
+            Self::Edit(Edit { file, .. }) | Self::AddLine { file, .. } | Self::Link { path: file, .. } => {
+                vec![file.clone()]
+            }
+            Self::DropIn(drop_in) => vec![drop_in.file()],
+            Self::Move { names, from, to } => {
+                [from, to].iter().flat_map(|folder| names.iter().map(move |name| format!("{folder}/{name}"))).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     pub fn needs(&self) -> Vec<Need> {
@@ -179,16 +181,10 @@ impl Action {
         needs
     }
 
+    /// For a step that a program takes.
     pub fn needs_root(&self) -> bool {
-        let is_systems = |path: &str| {
-            ["/etc/", "/lib/", "/lib64/", "/usr/", "/opt/", "/var/", "/run/"].iter().any(|it| path.starts_with(it))
-        };
         match self {
-            Self::Edit(Edit { file, .. }) | Self::Revert(Edit { file, .. }) => is_systems(file),
-            Self::AddLine { file, .. } | Self::RemoveLine { file, .. } | Self::Link { path: file, .. } => {
-                is_systems(file)
-            }
-            Self::DropIn { file, .. } => !file.unit.is_users,
+            Self::DropIn(drop_in) => !drop_in.unit.is_users,
             Self::System(step) => !matches!(
                 step,
                 SystemStep::UseDockerContext { .. }
@@ -196,7 +192,7 @@ impl Action {
                     | SystemStep::InstallWithConda { .. }
                     | SystemStep::PullImage(_)
             ),
-            Self::Move { .. } | Self::RebuildLoaderCache | Self::Packages { .. } => true,
+            Self::RebuildLoaderCache | Self::Packages { .. } => true,
             _ => false,
         }
     }
@@ -210,52 +206,23 @@ impl Action {
             Self::Windows(WindowsStep::BackUpDistro(_)) => {
                 Some("The backup stops this distro, and takes as much disk space as its files do.")
             }
-            Self::DropIn { .. } => Some("It takes effect when you restart the service."),
+            Self::DropIn(_) => Some("It takes effect when you restart the service."),
             Self::Windows(WindowsStep::SwitchToWddm(_)) => Some("Windows programs that rely on TCC lose it."),
             Self::System(SystemStep::RestartService("docker")) => Some("The restart stops every running container."),
             _ => None,
         }
     }
 
-    pub fn risk(&self, before: &Variables) -> Risk {
+    pub fn risk(&self) -> Risk {
         match self {
             Self::Variable(_) => Risk::ThisShell,
-            Self::DropIn { .. } | Self::ProgramVariable(_) => Risk::Reversible,
+            Self::DropIn(_) | Self::ProgramVariable(_) => Risk::Reversible,
             Self::Packages { change: PackageChange::Remove, .. } | Self::ByHand(Some(Need::Reboot)) => Risk::Disruptive,
             Self::Python(change) if !change.remove.is_empty() => Risk::Disruptive,
             _ if self.side_effect().is_some() => Risk::Disruptive,
-            _ if self.inverse(before).is_some() => Risk::Reversible,
+            Self::ByHand(Some(Need::NewShell | Need::NewLogin)) => Risk::Reversible,
+            _ if self.can_be_applied() => Risk::Reversible,
             _ => Risk::OneWay,
         }
-    }
-
-    /// It changes no setting, and only makes earlier steps take effect. It stays last when those are taken back.
-    pub fn is_refresh(&self) -> bool {
-        matches!(self, Self::RebuildLoaderCache | Self::Windows(WindowsStep::RestartWsl))
-            || matches!(self, Self::ByHand(Some(Need::Reboot | Need::NewShell | Need::NewLogin)))
-    }
-
-    /// `before` is the environment that the fix was made for.
-    pub fn inverse(&self, before: &Variables) -> Option<Self> {
-        Some(match self.clone() {
-            Self::Variable(change) => Self::Variable(change.inverse(before)),
-            Self::DropIn { file, is_wanted } => Self::DropIn { file, is_wanted: !is_wanted },
-            Self::Edit(edit) => Self::Revert(edit),
-            Self::Revert(edit) => Self::Edit(edit),
-            Self::AddLine { file, line } => Self::RemoveLine { file, line },
-            Self::RemoveLine { file, line } => Self::AddLine { file, line },
-            Self::Move { names, from, to, .. } => Self::Move { names, from: to, to: from, leads_to: None },
-            Self::Link { path, from, to } => Self::Link { path, from: to, to: from },
-            Self::CondaVariable { prefix, name, from, to } => Self::CondaVariable { prefix, name, from: to, to: from },
-            Self::SavedVariable { is_machine_wide, name, from, to } => {
-                Self::SavedVariable { is_machine_wide, name, from: to, to: from }
-            }
-            Self::Registry { key, name, from, to } => Self::Registry { key, name, from: to, to: from },
-            Self::System(SystemStep::UseDockerContext { from, to }) => {
-                Self::System(SystemStep::UseDockerContext { from: to, to: from })
-            }
-            refresh if refresh.is_refresh() => refresh,
-            _ => return None,
-        })
     }
 }

@@ -1,10 +1,12 @@
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use crate::child::Environment;
 use crate::facts::variables::Variables;
 
 /// A change to what one shell hands to its programs. A trial makes the same change for a child.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Change {
     Set {
         name: String,

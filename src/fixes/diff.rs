@@ -22,10 +22,8 @@ impl Reader<'_> {
                 in_order.flat_map(|(spot, new)| hunk(&format!("{file}:{}", spot.line), &spot.text, new)).collect()
             }
             Action::AddLine { file, line } => hunk(&self.short(file), "", &self.line(line)),
-            Action::DropIn { file, .. } => {
-                hunk(&self.short(&file.file()), "", &format!("[Service]\n{}", file.setting()))
-            }
-            Action::Move { names, from, to, .. } => {
+            Action::DropIn(file) => hunk(&self.short(&file.file()), "", &format!("[Service]\n{}", file.setting())),
+            Action::Move { names, from, to } => {
                 [hunk(&self.short(from), &names.join("\n"), ""), hunk(&self.short(to), "", &names.join("\n"))].concat()
             }
             Action::Link { path, from, to } => {

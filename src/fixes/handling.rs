@@ -7,11 +7,11 @@ use crate::report::Need;
 
 impl Action {
     /// Only what can be taken back is applied.
-    fn can_be_applied(&self) -> bool {
+    pub(super) fn can_be_applied(&self) -> bool {
         self.can_be_rehearsed()
             || matches!(
                 self,
-                Self::DropIn { .. }
+                Self::DropIn(_)
                     | Self::Packages { .. }
                     | Self::Python(_)
                     | Self::SavedVariable { .. }
@@ -53,7 +53,7 @@ impl Action {
     pub(super) fn change(&self) -> Option<&Change> {
         match self {
             Self::Variable(change) | Self::ProgramVariable(change) => Some(change),
-            Self::DropIn { file, .. } => Some(&file.change),
+            Self::DropIn(file) => Some(&file.change),
             _ => None,
         }
     }
@@ -68,11 +68,6 @@ impl Remedy {
     pub fn can_be_rehearsed(&self) -> bool {
         let fits = |it: &Action| it.can_be_rehearsed() || it.change().is_some() || *it == Action::NEW_SHELL;
         self.actions.iter().any(Action::can_be_rehearsed) && self.actions.iter().all(fits)
-    }
-
-    /// The actions that a rehearsal stages.
-    pub fn changes_to_files(&self) -> Vec<Action> {
-        self.actions.iter().filter(|action| action.can_be_rehearsed()).cloned().collect()
     }
 
     pub fn changes_to_variables(&self) -> Vec<Change> {

@@ -1,4 +1,4 @@
-//! A fix as data. Its commands in each shell, its trial, its inverse and its risk all derive from its actions.
+//! A fix as data. Its commands in each shell, its trial, its diff and its risk all derive from its actions.
 
 mod action;
 mod change;

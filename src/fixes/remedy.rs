@@ -3,8 +3,7 @@ use super::change::Change;
 use super::intent::Intent;
 use super::spelling::Reader;
 use crate::child::Environment;
-use crate::facts::variables::Variables;
-use crate::report::{Fix, Trial};
+use crate::report::{Command, Fix, Need, Trial};
 
 /// One way to mend a cause.
 #[derive(Clone, Debug)]
@@ -17,6 +16,8 @@ pub struct Remedy {
     pub intent: Option<Intent>,
     /// Other ways to the same intent, for where the shell shows that this one changes more, or nothing.
     pub fallbacks: Vec<Remedy>,
+    /// Only the machine itself can tell, as it does for the steps of `fix`.
+    pub changes_files_of_others: bool,
     pub proof: Proof,
     pub outcome: Outcome,
     /// The words of the `cudoctor fix` that applies it, for a remedy that a probe has just found.
@@ -39,19 +40,26 @@ pub struct Outcome {
     pub trial: Trial,
     /// What happened, or why there was no trial.
     pub detail: String,
+    /// It edits a line that no new terminal runs.
+    pub is_unread: bool,
 }
 
 impl Outcome {
     pub fn proved(detail: impl Into<String>) -> Self {
-        Self { trial: Trial::Proved, detail: detail.into() }
+        Self { trial: Trial::Proved, detail: detail.into(), is_unread: false }
     }
 
     pub fn failed(detail: impl Into<String>) -> Self {
-        Self { trial: Trial::Failed, detail: detail.into() }
+        Self { trial: Trial::Failed, detail: detail.into(), is_unread: false }
+    }
+
+    pub fn unread() -> Self {
+        let detail = "A new terminal does not get the setting from there, so it cannot show what this does.";
+        Self { is_unread: true, ..Self::untried(detail) }
     }
 
     pub fn untried(detail: impl Into<String>) -> Self {
-        Self { trial: Trial::Untried, detail: detail.into() }
+        Self { trial: Trial::Untried, detail: detail.into(), is_unread: false }
     }
 }
 
@@ -63,6 +71,7 @@ impl Remedy {
             side_effects: Vec::new(),
             intent: None,
             fallbacks: Vec::new(),
+            changes_files_of_others: false,
             proof: Proof::Probe,
             outcome: Outcome::default(),
             applied_by: None,
@@ -113,17 +122,8 @@ impl Remedy {
         self.actions.iter().map(|action| action.change().cloned()).collect()
     }
 
-    /// The actions that take it back, if each of its own can be.
-    pub fn inverse(&self, before: &Variables) -> Option<Vec<Action>> {
-        let (refreshes, steps): (Vec<_>, Vec<_>) = self.actions.iter().partition(|action| action.is_refresh());
-        if steps.is_empty() {
-            return None;
-        }
-        steps.into_iter().rev().chain(refreshes).map(|action| action.inverse(before)).collect()
-    }
-
     pub fn to_fix(&self, reader: &Reader) -> Fix {
-        let mut needs = Vec::new();
+        let mut needs = Vec::from_iter(self.changes_files_of_others.then_some(Need::Root));
         let mut side_effects = Vec::new();
         for action in &self.actions {
             let new_needs: Vec<_> = action.needs().into_iter().filter(|need| !needs.contains(need)).collect();
@@ -133,15 +133,26 @@ impl Remedy {
         side_effects.dedup();
         side_effects.extend(self.side_effects.clone());
         let is_advice_only = self.actions == [Action::ByHand(None)];
-        let risks = self.actions.iter().map(|action| action.risk(reader.variables));
+        let risks = self.actions.iter().map(Action::risk);
+        let apply_with = self.applied_by.as_ref().map(|words| reader.command_text(words));
+        let changes_files = self.actions.iter().any(|action| !action.files().is_empty());
+        let commands = match &apply_with {
+            Some(text) if changes_files => vec![Command { shell: reader.dialect.shell(), text: text.clone() }],
+            _ => reader.spell(&self.actions),
+        };
+        let undo = self.actions.iter().rev().map(|action| match action {
+            Action::Variable(change) => Some(Action::Variable(change.inverse(reader.variables))),
+            _ => None,
+        });
         Fix {
             summary: self.summary.clone(),
             trial: self.outcome.trial,
             trial_detail: self.outcome.detail.clone(),
-            apply_with: self.applied_by.as_ref().map(|words| reader.command_text(words)),
-            diff: if self.can_be_applied() { reader.diff(&self.actions) } else { Vec::new() },
-            commands: reader.spell(&self.actions),
-            undo: reader.spell(&self.inverse(reader.variables).unwrap_or_default()),
+            apply_with,
+            diff: if changes_files || self.can_be_applied() { reader.diff(&self.actions) } else { Vec::new() },
+            changes_files,
+            commands,
+            undo: reader.spell(&undo.collect::<Option<Vec<_>>>().unwrap_or_default()),
             risk: if is_advice_only { None } else { risks.max() },
             needs,
             side_effects,

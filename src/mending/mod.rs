@@ -22,7 +22,9 @@ mod transaction;
 mod way_back;
 mod windows;
 
-pub use draft::{Draft, Overlap};
+pub use draft::Draft;
+#[cfg(test)]
+pub use draft::edited;
 pub use journal::{Entry, Journal, State};
 pub use overlay::Overlay;
 pub use perform::{AS_ROOT, change_file_as_root};

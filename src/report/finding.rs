@@ -55,6 +55,13 @@ impl Finding {
         self.fixes.iter().find(|fix| fix.apply_with.is_some())
     }
 
+    /// The one that `cudoctor fix` applies, and then the others.
+    pub fn best_fixes_first(&self) -> Vec<&Fix> {
+        let mut fixes = Vec::from_iter(&self.fixes);
+        fixes.sort_by_key(|fix| fix.apply_with.is_none());
+        fixes
+    }
+
     pub fn best_fix(&self) -> Option<&Fix> {
         let first_with = |trial| self.fixes.iter().find(|fix| fix.trial == trial);
         self.applicable_fix().or(first_with(Trial::Proved)).or(first_with(Trial::Untried)).or(first_with(Trial::Failed))
@@ -93,6 +100,9 @@ pub struct Fix {
     /// What it changes for good. A line starts with `@@ ` and a place, with `-` or with `+`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diff: Vec<String>,
+    /// Part of the diff is a change of files, which `cudoctor fix` or a person makes, and no other command.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub changes_files: bool,
     pub commands: Vec<Command>,
     pub needs: Vec<Need>,
     /// What else the commands stop or remove.
@@ -100,7 +110,7 @@ pub struct Fix {
     pub side_effects: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub risk: Option<Risk>,
-    /// The commands that take it back, where every one of its steps can be.
+    /// The commands that take back a change of one shell.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub undo: Vec<Command>,
 }
@@ -178,6 +188,11 @@ impl Fix {
     /// The commands, as blocks to paste.
     pub fn scripts(&self) -> Vec<Command> {
         joined(&self.commands)
+    }
+
+    /// The diff, unless the commands that are shown make all of it.
+    pub fn changes_to_show(&self) -> &[String] {
+        if self.apply_with.is_some() || self.changes_files { &self.diff } else { &[] }
     }
 
     pub fn undo_scripts(&self) -> Vec<Command> {

@@ -123,7 +123,10 @@ impl Report {
 
     /// For a run from elsewhere, whose `cudoctor fix` would act on this machine instead.
     pub fn withdraw_offers_to_mend(&mut self) {
-        self.findings.iter_mut().flat_map(|finding| &mut finding.fixes).for_each(|fix| fix.apply_with = None);
+        for fix in self.findings.iter_mut().flat_map(|finding| &mut finding.fixes) {
+            let offer = fix.apply_with.take();
+            fix.commands.retain(|command| Some(&command.text) != offer.as_ref());
+        }
     }
 
     pub fn was_stored(&self) -> bool {

@@ -17,9 +17,8 @@ static SAVED_COPY: LazyLock<Regex> = LazyLock::new(|| pattern("OLD|BACKUP|ORIG|S
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct State {
     parts: Vec<(Part, String)>,
-    pub(super) address_space_limit: Option<u64>,
-    /// The start-up files have not lowered it.
-    pub(super) is_limit_inherited: bool,
+    /// The start-up files have not lowered the address-space limit.
+    is_limit_inherited: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -47,12 +46,15 @@ pub enum Effect {
 }
 
 impl State {
-    /// Adds what one more shell printed. Its variables replace those of the shell before it.
-    pub(super) fn add_start(&mut self, output: &str, records: &[Vec<String>], environment: &Environment) {
-        self.parts.retain(|(part, _)| !matches!(part, Part::Export(_)));
+    pub(super) fn add_exports(&mut self, environment: &Environment) {
         for (name, value) in environment.variables().filter(|(name, _)| *name != "_") {
             self.parts.push((Part::Export(name.to_string_lossy().into()), value.to_string_lossy().into()));
         }
+        self.is_limit_inherited = environment.address_space_limit == crate::os::address_space_limits()[1];
+    }
+
+    /// Adds what one shell printed.
+    pub(super) fn add_start(&mut self, output: &str, records: &[Vec<String>]) {
         for line in output.lines().filter(|line| !line.is_empty()) {
             self.parts.push((Part::Output(without_numbers(line)), "once".to_owned()));
         }
@@ -68,18 +70,17 @@ impl State {
             };
             self.parts.push((part, if kind == "status" { kind.clone() } else { value.clone() }));
         }
-        self.address_space_limit = environment.address_space_limit;
     }
 
     /// Compares terminals from before and after an edit. What differs between two of the same side, such as a session's
     /// id, differs by itself.
     pub fn effect(before: &[Self], after: &[Self], intents: &[Intent]) -> Effect {
-        let is_held_down = after.iter().all(|state| state.is_limit_inherited);
+        let is_lifted = after.iter().all(|state| state.is_limit_inherited);
         let [before, after] = [before, after].map(|states| states.iter().map(Self::values).collect::<Vec<_>>());
         let mut parts: BTreeSet<&Part> = before.iter().chain(&after).flat_map(BTreeMap::keys).copied().collect();
         let meant: Vec<_> = intents.iter().filter_map(Intent::variable).map(|it| Part::Export(it.to_owned())).collect();
         parts.extend(&meant);
-        let mut is_unmet = intents.contains(&Intent::LiftAddressSpaceLimit) && !is_held_down;
+        let mut is_unmet = intents.contains(&Intent::LiftAddressSpaceLimit) && !is_lifted;
         for part in parts {
             let Some(values) = Steady::of(part, &before, &after) else { continue };
             let is_same = values.before == values.after;

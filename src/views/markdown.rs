@@ -54,6 +54,7 @@ fn finding(finding: &Finding) -> String {
             "**Fix{outcome}.** {}",
             text(&[vec![fix.summary.clone(), fix.trial_detail.clone()], fix.cautions()].concat().join(" "))
         ));
+        parts.extend((!fix.changes_to_show().is_empty()).then(|| block(fix.changes_to_show().to_vec())));
         parts.extend(
             fix.scripts().into_iter().map(|script| block([format!("# {}", script.shell.label()), script.text])),
         );

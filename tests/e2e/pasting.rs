@@ -18,7 +18,7 @@ fn script(fix: &Value, field: &str) -> String {
 fn paste(user: &User, shell: &str, script: &str) -> Ran {
     let mut command = user.shell_or_program(Path::new(shell));
     let ran = Ran::from(command.args(["-c", script]).stdin(Stdio::null()).output().unwrap());
-    assert_eq!((ran.status, ran.stderr.as_str()), (Some(0), ""), "{script}");
+    assert_eq!(ran.status, Some(0), "{script}\n{}{}", ran.stdout, ran.stderr);
     ran
 }
 
@@ -26,25 +26,22 @@ fn read(user: &User, name: &str) -> String {
     fs::read_to_string(user.path(name)).unwrap()
 }
 
-/// Both fixes work, the lasting one is safe to paste twice, and its undo restores the file.
+/// The fix for one shell works and is taken back, and the lasting one runs although cudoctor is not on PATH.
 fn fixes_work_in(shell: &str, file: &str, setting: &str) {
     let user = User::with_driver("").with("SHELL", &format!("/usr/bin/{shell}")).with("CUDA_VISIBLE_DEVICES", "3");
-    let before = format!("echo one > /dev/null\n{setting}\necho three > /dev/null\n");
-    user.write(file, &before);
+    user.write(".profile", ". ~/.bashrc\n");
+    let driver = format!("export LD_LIBRARY_PATH={}/working\n", fake().display());
+    user.write(file, format!("{driver}{setting}\necho last > /dev/null\n"));
     let report = user.probe();
     let fixes = &report.expect("broken", HIDES)["fixes"];
-    paste(&user, shell, &format!("{}\n{} probe", script(&fixes[0], "commands"), binary().display()));
+    let (mend, undo) = (script(&fixes[0], "commands"), script(&fixes[0], "undo"));
+    paste(&user, shell, &format!("{mend}\n{} probe", binary().display()));
+    assert_has(&paste(&user, shell, &format!("{mend}\n{undo}\nenv")).stdout, "CUDA_VISIBLE_DEVICES=3");
 
-    paste(&user, shell, &script(&fixes[1], "commands"));
+    paste(&user, shell, &(script(&fixes[1], "commands") + " --yes"));
     let after = read(&user, file);
-    let read_again = format!("{}\nsource ~/{file}\nenv", script(&fixes[0], "commands"));
-    assert!(!paste(&user, shell, &read_again).stdout.contains("CUDA_VISIBLE"), "{after}");
-    assert!(after.starts_with("echo one") && after.ends_with("\necho three > /dev/null\n"), "{after}");
-
-    assert_has(&paste(&user, shell, &script(&fixes[1], "commands")).stdout, "Not done");
-    assert_eq!(read(&user, file), after);
-    paste(&user, shell, &script(&fixes[1], "undo"));
-    assert_eq!(read(&user, file), before);
+    assert!(!paste(&user, shell, &format!("{mend}\nsource ~/{file}\nenv")).stdout.contains("CUDA_VISIBLE"), "{after}");
+    assert!(after.starts_with(&driver) && after.ends_with("\necho last > /dev/null\n"), "{after}");
 }
 
 #[test]
@@ -67,20 +64,9 @@ fn fixes_work_in_fish() {
 }
 
 #[test]
-fn an_edit_changes_nothing_once_the_line_has_been_taken_out_by_hand() {
-    let user = User::with_driver("").with("CUDA_VISIBLE_DEVICES", "3");
-    user.write(".bashrc", "export CUDA_VISIBLE_DEVICES=3\nexport EDITOR=vi\n");
-    let report = user.probe();
-    user.write(".bashrc", "export EDITOR=vi\n");
-    assert_has(&paste(&user, "bash", &script(&report.finding(HIDES)["fixes"][1], "commands")).stdout, "Not done");
-    assert_eq!(read(&user, ".bashrc"), "export EDITOR=vi\n");
-    assert_eq!(glob::glob(user.path(".bashrc.*").to_str().unwrap()).unwrap().count(), 0);
-}
-
-#[test]
 fn every_place_that_sets_a_harmful_value_is_named() {
     let user = User::with_driver("").with("CUDA_VISIBLE_DEVICES", "3");
-    user.write(".profile", "export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES:-3}\n");
+    user.write(".profile", "export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES:-3}\n. ~/.bashrc\n");
     user.write(".bashrc", "export CUDA_VISIBLE_DEVICES=7\nexport CUDA_VISIBLE_DEVICES=3\n");
     user.write("env/conda-meta/state", r#"{"env_vars": {"CUDA_VISIBLE_DEVICES": "3"}}"#);
     let prefix = user.path("env");

@@ -108,10 +108,6 @@ impl Captures<'_> {
             }
         }
         if needs_a_detour && let Some(folder) = right_folder(self.machine) {
-            if self.sources().into_iter().all(is_system_folder) {
-                // The detour does all that their fixes for one shell do.
-                remedies.retain(Remedy::can_be_applied);
-            }
             let summary = format!("For now, have the loader look in {folder} first. This helps in this shell only.");
             remedies.insert(0, prepend(summary, "LD_LIBRARY_PATH", &folder));
         }
@@ -133,9 +129,9 @@ impl Captures<'_> {
 
     /// Moves away files that no package owns, where no variable or list is to blame for finding them.
     pub fn set_aside(&self) -> Option<Remedy> {
-        let mut by_folder: BTreeMap<&str, (&Candidate, Vec<String>)> = BTreeMap::new();
+        let mut by_folder: BTreeMap<&str, Vec<String>> = BTreeMap::new();
         for winner in self.all.iter().map(|capture| capture.winner).filter(|winner| is_stray(winner)) {
-            let (_, names) = by_folder.entry(folder(&winner.path)).or_insert((winner, Vec::new()));
+            let names = by_folder.entry(folder(&winner.path)).or_default();
             // ldconfig would make a new link to a library that stayed behind in the folder.
             let file = is_beside_its_file(winner).then_some(&winner.file);
             // It would also delete the links that are left leading nowhere.
@@ -149,8 +145,7 @@ impl Captures<'_> {
         if by_folder.is_empty() {
             return None;
         }
-        let moves =
-            by_folder.into_iter().map(|(folder, (first, names))| Action::move_aside(folder, names, &first.file));
+        let moves = by_folder.into_iter().map(|(folder, names)| Action::move_aside(folder, names));
         let is_moved = |it: &Candidate| self.all.iter().any(|capture| capture.winner.file == it.file);
         let actions = moves.chain(keep_the_short_name(self.machine, is_moved));
         Some(Remedy::new("Move those files out of the loader's way.", actions).then(Action::RebuildLoaderCache))
@@ -190,7 +185,7 @@ pub fn set_aside(stray: &Candidate) -> Remedy {
     if is_beside_its_file(stray) && file_name(&stray.file) != names[0] {
         names.push(file_name(&stray.file).to_owned());
     }
-    let moving = Action::move_aside(folder(&stray.path), names, &stray.file);
+    let moving = Action::move_aside(folder(&stray.path), names);
     Remedy::new("Move that file out of the loader's way.", [moving, Action::RebuildLoaderCache])
 }
 

@@ -38,13 +38,7 @@ impl<'a> Shown<'a> {
         page.list(2, self.evidence.iter().take(EVIDENCE_IN_THE_ANSWER));
         let Some(fix) = self.finding.best_fix() else { return };
         describe(page, fix, "Fix");
-        let Some(command) = &fix.apply_with else { return self.commands(page, fix, "In") };
-        page.diff(6, &fix.diff[..fix.diff.len().min(DIFF_IN_THE_ANSWER)]);
-        if fix.diff.len() > DIFF_IN_THE_ANSWER {
-            page.text(6, DIM, &format!("and {} more lines", fix.diff.len() - DIFF_IN_THE_ANSWER));
-        }
-        page.text(4, DIM, "This asks first, checks the result, and can be undone:");
-        page.code(6, command);
+        self.what_to_do(page, fix);
     }
 
     /// What goes with an answer that has been given.
@@ -60,15 +54,10 @@ impl<'a> Shown<'a> {
             page.text(2, BOLD, "More evidence");
             page.list(2, &self.evidence[EVIDENCE_IN_THE_ANSWER..]);
         }
-        if let Some(fix) = self.finding.best_fix().filter(|fix| fix.apply_with.is_some()) {
-            page.gap();
-            page.text(2, BOLD, "The same fix by hand");
-            self.commands(page, fix, "In");
-        }
         let others = self.finding.fixes.iter().filter(|&fix| Some(fix) != self.finding.best_fix());
         for (number, fix) in (2..).zip(others) {
             describe(page, fix, &format!("Fix {number}"));
-            self.commands(page, fix, "In");
+            self.what_to_do(page, fix);
         }
         if !self.finding.avoid.is_empty() {
             page.gap();
@@ -81,8 +70,18 @@ impl<'a> Shown<'a> {
         }
     }
 
-    fn commands(&self, page: &mut Page, fix: &Fix, lead: &str) {
-        scripts(page, lead, &fix.scripts());
+    fn what_to_do(&self, page: &mut Page, fix: &Fix) {
+        let changes = fix.changes_to_show();
+        let shown = if self.all { changes.len() } else { changes.len().min(DIFF_IN_THE_ANSWER) };
+        page.diff(6, &changes[..shown]);
+        if changes.len() > shown {
+            page.text(6, DIM, &format!("and {} more lines, which --all shows", changes.len() - shown));
+        }
+        if let Some(command) = &fix.apply_with {
+            page.text(4, DIM, "This asks first, checks the result, and can be undone:");
+            return page.code(6, command);
+        }
+        scripts(page, "In", &fix.scripts());
         if self.all {
             scripts(page, "To undo this fix, in", &fix.undo_scripts());
         }

@@ -1,10 +1,10 @@
-//! Whether a plan has done what it was made for, in a rehearsal or for real.
+//! Whether a plan that has been applied has done what it was made for.
 
 use anyhow::{Result, bail};
 
-use super::planner::Item;
 use super::world::World;
 use crate::causes::{self, Claim, Machine};
+use crate::doctor::verify::{Link, shortfall};
 use crate::doctor::{Diagnosis, Doctor};
 use crate::facts::python::package_name;
 use crate::fixes::Action;
@@ -17,21 +17,22 @@ impl Doctor {
     pub(super) fn check(
         &self,
         world: &World,
-        items: &[Item],
+        links: &[Link],
         before: &Diagnosis,
         watcher: &dyn Watcher,
     ) -> Result<Diagnosis> {
-        let mut after = self.look(world, items, watcher)?;
+        let mut after = self.look(world, links, watcher)?;
         // While one error waits for a restart, it hides what became of the others.
-        let an_error_waits = items.iter().any(|item| is_error(&item.claim) && !world.can_show(item));
-        let shown: Vec<_> =
-            items.iter().filter(|item| world.can_show(item) && !(an_error_waits && is_error(&item.claim))).collect();
-        if let Some((_, reason)) = shortfall(&shown, before, &after.machine, &after.claims) {
-            bail!(reason);
+        let an_error_waits = links.iter().any(|link| is_error(&link.claim) && !world.can_show(link));
+        let shown = links.iter().filter(|link| world.can_show(link) && !(an_error_waits && is_error(&link.claim)));
+        if let Some(shortfall) =
+            shortfall(&Vec::from_iter(shown.map(|link| &link.claim)), &before.seen(), &after.seen())
+        {
+            bail!("{shortfall}");
         }
         // The Python of a service that runs as another user is not root's to start.
         if after.report.environment.user == world.own.target.owner.user {
-            self.run_changed_frameworks(world, items, &mut after, watcher)?;
+            self.run_changed_frameworks(world, links, &mut after, watcher)?;
         }
         Ok(after)
     }
@@ -39,13 +40,13 @@ impl Doctor {
     fn run_changed_frameworks(
         &self,
         world: &World,
-        items: &[Item],
+        links: &[Link],
         after: &mut Diagnosis,
         watcher: &dyn Watcher,
     ) -> Result<()> {
         let _lock = self.lock(&world.own, watcher, &mut Vec::new())?;
         let Machine { facts, readings, steps, .. } = &after.machine;
-        for id in changed_frameworks(items, &after.machine) {
+        for id in changed_frameworks(links, &after.machine) {
             for checked in
                 tools::check(Setting { facts, readings, steps, watcher }, &after.target.environment, Some(id))?
             {
@@ -69,36 +70,14 @@ impl Doctor {
     }
 }
 
-/// The claims whose fixes fell short, and a clause that says how.
-pub fn shortfall<'a>(
-    items: &[&'a Item],
-    before: &Diagnosis,
-    after: &Machine,
-    claims: &[Claim],
-) -> Option<(Vec<&'a Claim>, String)> {
-    let planned = || items.iter().map(|item| &item.claim);
-    let errors: Vec<_> = planned().filter(|claim| is_error(claim)).collect();
-    if !errors.is_empty()
-        && let Some(error) = claims.iter().find(|claim| is_error(claim))
-    {
-        let seen = after.first_failure().map_or_else(|_| error.evidence.join("; "), |step| step.detail.clone());
-        return Some((errors, format!("CUDA still failed: {seen} [{}].", error.cause)));
-    }
-    if let Some(claim) = planned().find(|claim| claim.persists_in(claims)) {
-        return Some((vec![claim], format!("the fault remained [{}].", claim.cause)));
-    }
-    let loss = before.machine.loss_in(after).filter(|_| !items.is_empty())?;
-    Some((planned().collect(), format!("{loss}.")))
-}
-
 fn is_error(claim: &Claim) -> bool {
     claim.severity == Severity::Error
 }
 
 /// A package such as one of NVIDIA's wheels is no framework's own, and then all of them are run.
-fn changed_frameworks(items: &[Item], machine: &Machine) -> Vec<StepId> {
+fn changed_frameworks(links: &[Link], machine: &Machine) -> Vec<StepId> {
     let mut packages = Vec::new();
-    for action in items.iter().flat_map(|item| &item.remedy.actions) {
+    for action in links.iter().flat_map(|link| &link.remedy.actions) {
         if let Action::Python(change) = action {
             packages.extend(change.install.iter().map(|requirement| package_name(requirement)));
         }

@@ -13,15 +13,15 @@ use anyhow::{Context, Result, anyhow};
 pub(super) use offer::offer_fixes;
 pub use undo::Clash;
 
-use super::collateral::{Baseline, Collateral};
+use super::verify::{Baseline, Chain, Collateral, Link};
 use super::{Diagnosis, Doctor, Request, Subject};
 use crate::causes::{self, Claim};
-use crate::fixes::Action;
+use crate::fixes::{Action, Outcome, Remedy};
 use crate::mending::{Console, Entry, Journal, Reversal, State, Transaction};
-use crate::report::{Command, Ending, Mending, Report, Severity, Trial, Verdict};
+use crate::report::{Command, Ending, Mending, PlannedFix, Report, Severity, Trial, Verdict};
 use crate::watcher::Watcher;
-use planner::{Item, Planner};
-use world::World;
+use planner::Planned;
+use world::{World, intended_changes};
 
 #[derive(Clone)]
 pub struct Order {
@@ -43,7 +43,7 @@ pub struct Plan {
     /// What there is to say of it while it is not applied.
     pub mending: Mending,
     order: Order,
-    planner: Planner,
+    planned: Planned,
     world: World,
     /// Of that world.
     before: Diagnosis,
@@ -52,8 +52,7 @@ pub struct Plan {
 impl Plan {
     /// For the faults that it leaves because only a change of system packages mends them.
     pub fn order_for_packages(&self) -> Option<Order> {
-        let is_left = |cause: &&String| self.planner.left.iter().any(|left| left.cause == **cause);
-        let causes: Vec<_> = self.planner.need_packages.iter().filter(is_left).cloned().collect();
+        let causes = self.planned.need_packages.clone();
         (!causes.is_empty()).then(|| Order { causes, ..self.order.clone() })
     }
 }
@@ -65,6 +64,7 @@ impl Doctor {
     }
 
     pub fn plan_fix(&self, order: Order, own: &Request, watcher: &dyn Watcher) -> Result<Plan> {
+        let own = &Request { rehearses: false, ..own.clone() };
         let mut first = match &order.subject {
             Some(subject) => self.diagnose_subject(subject, own, watcher)?,
             None => self.diagnose(own, watcher)?,
@@ -72,7 +72,7 @@ impl Doctor {
         self.keep(&mut first.report);
         let mut warnings = [first.report.warnings.clone(), self.unfinished_fixes()].concat();
         let (world, before) = self.world_of(order.subject.clone(), own, &first, watcher, &mut warnings)?;
-        let planner = self.plan(&order, &world, &first, &before, watcher)?;
+        let planned = self.plan(&order, &world, &first, &before, watcher)?;
 
         let is_found = |cause: &&String| {
             [&first, &before].iter().flat_map(|it| &it.claims).any(|claim| claim.cause.as_str() == *cause)
@@ -82,6 +82,7 @@ impl Doctor {
         );
 
         let verdict = before.report.verdict;
+        let rehearsal = rehearsal_of(&planned.chain);
         let mut mending = Mending {
             outcome: Ending::NotApplied,
             summary: "Nothing has been changed.".to_owned(),
@@ -89,18 +90,18 @@ impl Doctor {
             id: None,
             run_before: first.report.id.clone(),
             run_after: None,
-            plan: planner.items.iter().map(|item| item.shown.clone()).collect(),
-            rehearsal: planner.rehearsal.trial,
-            rehearsal_detail: planner.rehearsal.detail.clone(),
-            left: planner.left.clone(),
+            plan: planned.chain.links.iter().map(|link| shown(link, &rehearsal, &before)).collect(),
+            rehearsal: rehearsal.trial,
+            rehearsal_detail: rehearsal.detail.clone(),
+            left: planned.left.clone(),
             next: Vec::new(),
             this_shell: Vec::new(),
             warnings,
         };
-        if planner.items.is_empty() {
-            let is_stuck = verdict == Verdict::Broken || !planner.left.is_empty();
+        if planned.chain.links.is_empty() {
+            let is_stuck = verdict == Verdict::Broken || !planned.left.is_empty();
             mending.outcome = if is_stuck { Ending::CannotMend } else { Ending::NothingToMend };
-            let lead = match &planner.need_packages[..] {
+            let lead = match &planned.need_packages[..] {
                 [cause, ..] => format!("Only a change of system packages helps. `cudoctor fix {cause}` makes it."),
                 [] if is_stuck => "The next step is yours to take.".to_owned(),
                 [] => "There is nothing to mend.".to_owned(),
@@ -108,14 +109,15 @@ impl Doctor {
             mending.summary = format!("{lead} {}", world.describe(&before.report));
             say_what_is_stale(&mut mending, &world, &first, &before);
         }
-        Ok(Plan { mending, order, planner, world, before })
+        Ok(Plan { mending, order, planned, world, before })
     }
 
     /// Where no rehearsal could judge an edit and the shell now rejects it, the order for its next way comes back too.
     pub fn apply_fix(&self, journal: &Journal, plan: Plan, console: &dyn Console) -> Result<(Mending, Option<Order>)> {
-        let Plan { mut mending, mut order, planner: Planner { items, draft, .. }, world, before } = plan;
+        let Plan { mut mending, mut order, planned, world, before } = plan;
+        let Chain { links, draft, .. } = planned.chain;
         let transaction = Transaction { journal, environment: &world.own.target.environment, console };
-        let intents = items.iter().filter_map(|item| item.remedy.intent.clone()).collect();
+        let intents = links.iter().filter_map(|link| link.remedy.intent.clone()).collect();
         let ready =
             Baseline::take(&world.target, intents).context("the shell could not check the edit").and_then(|baseline| {
                 transaction.ask_for_rights(draft.steps.iter().map(|step| &step.operation)).map(|()| baseline)
@@ -128,26 +130,26 @@ impl Doctor {
             }
         };
         let mut entry = journal.new_entry(draft.steps);
-        entry.causes = items.iter().map(|item| item.claim.cause.to_string()).collect();
+        entry.causes = links.iter().map(|link| link.claim.cause.to_string()).collect();
         entry.causes.dedup();
-        entry.diff = items.iter().flat_map(|item| item.shown.fix.diff.clone()).collect();
-        entry.restarts = world.restarts(&items);
+        entry.diff = mending.plan.iter().flat_map(|planned| planned.fix.diff.clone()).collect();
+        entry.restarts = world.restarts(&links);
         let id = entry.id;
         mending.id = Some(id);
 
         let checked = transaction.apply(&mut entry).and_then(|()| {
             baseline.compare()?;
-            self.check(&world, &items, &before, console)
+            self.check(&world, &links, &before, console)
         });
         let mut after = match checked {
             Ok(after) => after,
             Err(failure) => {
                 take_back(&transaction, &entry, &failure, &mut mending);
                 self.note(&mending.run_before, &format!("Fix {id} for {} failed", entry.causes.join(", ")));
-                let replaceable: Vec<_> = items.iter().filter(|item| !item.remedy.fallbacks.is_empty()).collect();
+                let replaceable: Vec<_> = links.iter().filter(|link| !link.remedy.fallbacks.is_empty()).collect();
                 let goes_on =
                     failure.is::<Collateral>() && mending.outcome == Ending::TakenBack && !replaceable.is_empty();
-                order.taken_back.extend(replaceable.iter().map(|item| item.remedy.actions.clone()));
+                order.taken_back.extend(replaceable.iter().map(|link| link.remedy.actions.clone()));
                 return Ok((mending, goes_on.then_some(order)));
             }
         };
@@ -155,13 +157,13 @@ impl Doctor {
         self.note(&after.report.id, &format!("After fix {id}, for {}", entry.causes.join(", ")));
         (mending.verdict, mending.run_after) = (after.report.verdict, Some(after.report.id.clone()));
         mending.next = entry.restarts;
-        if items.iter().any(|item| !world.can_show(item)) {
+        if links.iter().any(|link| !world.can_show(link)) {
             // Until then, whatever failed still does.
             (mending.outcome, mending.verdict) = (Ending::AwaitsRestart, before.report.verdict);
             mending.summary =
                 format!("Fix {id} is applied, and cannot be checked yet. Run cudoctor again after the next step.");
             if world.is_the_callers_shell() {
-                let changes: Vec<_> = items.iter().flat_map(Item::intended_changes).map(Action::Variable).collect();
+                let changes: Vec<_> = links.iter().flat_map(intended_changes).map(Action::Variable).collect();
                 mending.this_shell = before.machine.reader().spell(&changes);
             }
             return Ok((mending, None));
@@ -197,6 +199,26 @@ impl Doctor {
     }
 }
 
+fn rehearsal_of(chain: &Chain) -> Outcome {
+    let untried = chain.links.iter().find_map(|link| link.untried.clone());
+    let result = if chain.seen.machine.works() { "CUDA works" } else { "those causes are gone" };
+    let is_blind = chain.links.iter().any(|link| link.untried.is_some() && link.claim.severity == Severity::Error);
+    match untried {
+        _ if chain.links.is_empty() => Outcome::default(),
+        None => Outcome::proved(format!("In a rehearsal of these changes, {result}.")),
+        Some(reason) if is_blind || chain.links.iter().all(|link| link.untried.is_some()) => Outcome::untried(reason),
+        Some(_) => Outcome::proved(format!("In a rehearsal of the changes to files, {result}.")),
+    }
+}
+
+fn shown(link: &Link, rehearsal: &Outcome, before: &Diagnosis) -> PlannedFix {
+    let outcome = link.untried.as_ref().map_or_else(|| rehearsal.clone(), Outcome::untried);
+    let mut fix = Remedy { outcome, applied_by: None, ..link.remedy.clone() }.to_fix(&before.machine.reader());
+    fix.side_effects.extend_from_slice(&link.effects);
+    let (cause, title) = (link.claim.cause.to_string(), causes::get(link.claim.cause).title.to_owned());
+    PlannedFix { cause, title, fix, steps: link.steps.clone() }
+}
+
 fn known_cause(name: &str) -> Result<&'static str> {
     causes::find(name)
         .map(|cause| cause.id.as_str())
@@ -228,7 +250,7 @@ fn say_what_is_stale(mending: &mut Mending, world: &World, target: &Diagnosis, r
         return;
     }
     if !world.is_the_callers_shell() {
-        mending.next = world.restarts(&[] as &[Item]);
+        mending.next = world.restarts(&[]);
         return;
     }
     let mut lines: Vec<Command> = Vec::new();

@@ -86,8 +86,8 @@ impl Doctor {
             .with_context(|| format!("fix {id} is partly taken back, and `cudoctor undo {id}` goes on from there"))?;
 
         let mut summary = format!("Fix {id} is taken back.");
-        if let Ok(after) =
-            self.diagnose(&Request { environment: EnvironmentSource::FreshShell, ..own.clone() }, console)
+        if let Ok(after) = self
+            .diagnose(&Request { environment: EnvironmentSource::FreshShell, rehearses: false, ..own.clone() }, console)
         {
             summary += &format!(" A new terminal now gets this: {}", after.report.summary);
             self.keep_with_note(after.report, &format!("After undoing fix {id}, for {}", undoing.causes.join(", ")));

@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 
-use super::planner::Item;
-use crate::doctor::trials::may_lift_address_space_limit;
-use crate::doctor::{Diagnosis, Doctor, Request, Subject, Surroundings, Work};
-use crate::fixes::{Action, Change};
-use crate::report::{EnvironmentSource, Report};
+use crate::doctor::verify::{Link, Surroundings, may_lift_address_space_limit};
+use crate::doctor::{Diagnosis, Doctor, Request, Subject, Work};
+use crate::fixes::{Action, Change, Remedy};
+use crate::report::{EnvironmentSource, Report, Trial};
 use crate::target::{Launch, Target};
 use crate::watcher::Watcher;
 
@@ -64,19 +63,19 @@ impl Doctor {
         Ok((world, fresh))
     }
 
-    /// Probes the world as it is now, with `items` applied.
-    pub(super) fn look(&self, world: &World, items: &[Item], watcher: &dyn Watcher) -> Result<Diagnosis> {
+    /// Probes the world as it is now, with `links` applied.
+    pub(super) fn look(&self, world: &World, links: &[Link], watcher: &dyn Watcher) -> Result<Diagnosis> {
         let own = Request { work: Work::Quick, environment: EnvironmentSource::Caller, ..world.own.clone() };
         if let Some(Subject::Service(name)) = &world.subject {
             return self.as_service_would_start(name, &own, watcher);
         }
         watcher.progress("Starting a fresh login shell");
-        let mut target = world.target_with(items);
+        let mut target = world.target_with(links);
         target.environment = world.surroundings.environment(&target.environment)?;
         if world.surroundings == Surroundings::NewTerminal {
             target.owner.source = EnvironmentSource::FreshShell;
         }
-        target.python = items.iter().find_map(Item::python).map(Into::into).or(target.python);
+        target.python = links.iter().find_map(python_of).map(Into::into).or(target.python);
         self.diagnose(&Request { target, ..own }, watcher)
     }
 }
@@ -87,29 +86,29 @@ impl World {
     }
 
     /// Where nothing can read the changed files again, the changes that they are meant to make stand in for that.
-    pub fn target_with(&self, items: &[Item]) -> Target {
+    fn target_with(&self, links: &[Link]) -> Target {
         let mut target = self.target.clone();
         if self.surroundings == Surroundings::AsGiven {
-            let changes: Vec<_> = items.iter().flat_map(Item::intended_changes).collect();
+            let changes: Vec<_> = links.iter().flat_map(intended_changes).collect();
             target.environment = Change::apply_all(&changes, &target.environment);
         }
         target
     }
 
-    /// Whether a probe can see the item work before anything is restarted.
-    pub fn can_show(&self, item: &Item) -> bool {
+    /// Whether a probe can see the link work before anything is restarted.
+    pub fn can_show(&self, link: &Link) -> bool {
         let is_only_meant = self.surroundings == Surroundings::AsGiven
             && !matches!(self.subject, Some(Subject::Service(_)))
-            && !item.intended_changes().is_empty();
+            && !intended_changes(link).is_empty();
         // Every child of this shell inherits its hard limit.
-        let is_held_down = item.intended_changes().contains(&Change::LimitAddressSpace(None))
+        let is_held_down = intended_changes(link).contains(&Change::LimitAddressSpace(None))
             && self.subject.is_none()
             && !may_lift_address_space_limit();
-        item.remedy.restart().is_none() && !is_only_meant && !is_held_down
+        link.remedy.restart().is_none() && !is_only_meant && !is_held_down
     }
 
-    pub fn restarts(&self, items: &[Item]) -> Vec<String> {
-        let mut restarts: Vec<_> = items.iter().filter_map(|item| item.remedy.restart()).map(str::to_owned).collect();
+    pub fn restarts(&self, links: &[Link]) -> Vec<String> {
+        let mut restarts: Vec<_> = links.iter().filter_map(|link| link.remedy.restart()).map(str::to_owned).collect();
         restarts.dedup();
         match &self.target.launch {
             Launch::Service { unit } => {
@@ -117,7 +116,7 @@ impl World {
                 restarts.push(format!("Restart the service when it suits you: {systemctl} restart {}", unit.name));
             }
             Launch::Running => restarts.push("Start the program again.".to_owned()),
-            _ if restarts.is_empty() && items.iter().any(|item| !self.can_show(item)) => {
+            _ if restarts.is_empty() && links.iter().any(|link| !self.can_show(link)) => {
                 restarts.push("Open a new terminal.".to_owned())
             }
             _ => {}
@@ -142,10 +141,26 @@ impl World {
 
     pub fn describe(&self, report: &Report) -> String {
         match (&self.subject, &self.surroundings) {
-            (Some(Subject::Service(_)), _) => format!("As the service would start now, {}", report.summary),
-            (_, Surroundings::NewTerminal) => format!("In a new terminal, {}", report.summary),
+            (Some(Subject::Service(_)), _) => format!("As the service would start now: {}", report.summary),
+            (_, Surroundings::NewTerminal) => format!("In a new terminal: {}", report.summary),
             _ => report.summary.clone(),
         }
-        .replace(", No", ", no")
     }
+}
+
+/// What a fix is meant to do to the variables, once something has read the changed file.
+pub fn intended_changes(Link { claim, remedy, .. }: &Link) -> Vec<Change> {
+    if remedy.actions.contains(&Action::RebuildLoaderCache) {
+        return Vec::new();
+    }
+    let for_one_shell = claim.remedies.iter().filter(|other| other.outcome.trial != Trial::Failed);
+    [remedy].into_iter().chain(for_one_shell).find_map(Remedy::changes).unwrap_or_default()
+}
+
+/// The interpreter whose packages a fix changes.
+fn python_of(link: &Link) -> Option<&str> {
+    link.remedy.actions.iter().find_map(|action| match action {
+        Action::Python(change) => Some(change.interpreter.as_str()),
+        _ => None,
+    })
 }

@@ -3,8 +3,6 @@
 use crate::facts::packages::Manager;
 use crate::fixes::action::{Action, Line, PackageChange, SystemStep};
 use crate::fixes::change::Change;
-use crate::fixes::drop_in::DropIn;
-use crate::fixes::edit::Edit;
 use crate::fixes::quoting::Dialect;
 
 const KEYRING: &str = "cuda-keyring_1.1-1_all.deb";
@@ -22,20 +20,7 @@ impl Writer<'_> {
         let sudo = self.sudo;
         Some(match action {
             Action::Variable(change) => self.change(change),
-            Action::ProgramVariable(_) | Action::Python(_) => return None,
-            Action::DropIn { file, is_wanted } => self.drop_in(file, *is_wanted),
-            Action::Edit(edit) => self.edit(edit),
-            Action::Revert(edit) => self.revert(edit),
-            Action::AddLine { file, line } => {
-                let (file, line) = (self.path(file), self.line(line));
-                format!("grep -qsxF {line} {file} || printf '\\n%s\\n' {line} | {sudo}tee -a {file} > /dev/null")
-            }
-            Action::RemoveLine { file, line } => {
-                let script = self.quote(&Edit::deleting_line(&self.line_text(line)));
-                format!("{sudo}sed --follow-symlinks -i {script} {}", self.path(file))
-            }
-            Action::Move { names, from, to, leads_to } => self.move_files(names, from, to, leads_to.as_deref()),
-            Action::Link { path, from, to } => self.link(path, from.as_deref(), to.as_deref()),
+            Action::DropIn(drop_in) => format!("{sudo}{}", drop_in.reload().join(" ")),
             Action::CopyFolder { from, to } => format!("cp -ruT {} {}", self.path(from), self.path(to)),
             Action::RebuildLoaderCache => format!("{sudo}ldconfig"),
             Action::Packages { manager, change, names } => {
@@ -48,9 +33,7 @@ impl Writer<'_> {
             }
             Action::System(step @ SystemStep::AddNvidiasRepository(_)) => self.system_step(step),
             Action::System(step) => format!("{sudo}{}", self.system_step(step)),
-            Action::SavedVariable { .. } | Action::Registry { .. } | Action::Windows(_) | Action::ByHand(_) => {
-                return None;
-            }
+            _ => return None,
         })
     }
 
@@ -67,55 +50,6 @@ impl Writer<'_> {
             (Change::Prepend { name, folder }, true) => format!("set -gx {name} {} ${name}", self.quote(folder)),
             (Change::LimitAddressSpace(None), _) => "ulimit -v unlimited".to_owned(),
             (Change::LimitAddressSpace(Some(bytes)), _) => format!("ulimit -Sv {}", bytes / 1024),
-        }
-    }
-
-    fn drop_in(&self, drop_in: &DropIn, is_wanted: bool) -> String {
-        let (sudo, file, folder) = (self.sudo, self.path(&drop_in.file()), self.path(&drop_in.unit.drop_ins));
-        let setting = self.quote(&drop_in.setting());
-        let change = match is_wanted {
-            true => {
-                format!("{sudo}mkdir -p {folder}\nprintf '[Service]\\n%s\\n' {setting} | {sudo}tee {file} > /dev/null")
-            }
-            false => format!("{sudo}rm -f {file}"),
-        };
-        format!("{change}\n{sudo}{}", drop_in.reload().join(" "))
-    }
-
-    fn edit(&self, edit: &Edit) -> String {
-        let file = self.path(&edit.file);
-        let is_unchanged = format!("sha256sum < {file} | grep -q {}", self.quote(&format!("^{}", edit.checksum)));
-        let script = self.quote(&edit.sed_script());
-        self.only_if(&is_unchanged, &format!("{}sed -i{} {script} {file}", self.sudo, edit.backup_suffix()))
-    }
-
-    fn revert(&self, edit: &Edit) -> String {
-        let (file, backup) = (self.path(&edit.file), self.path(&(edit.file.clone() + &edit.backup_suffix())));
-        let is_as_edited = format!("sed {} {backup} | cmp -s - {file}", self.quote(&edit.sed_script()));
-        self.only_if(&is_as_edited, &format!("{}cp {backup} {file}", self.sudo))
-    }
-
-    fn move_files(&self, names: &[String], from: &str, to: &str, leads_to: Option<&str>) -> String {
-        let files: Vec<_> = names.iter().map(|name| self.path(&format!("{from}/{name}"))).collect();
-        let (sudo, first, all, to) = (self.sudo, &files[0], files.join(" "), self.path(to));
-        match leads_to {
-            Some(target) => self.only_if(
-                &format!("readlink -e {first} | grep -qxF {}", self.quote(target)),
-                &format!("{sudo}mkdir -p {to} && {sudo}mv --backup=numbered {all} {to}"),
-            ),
-            None => self.only_if(&format!("test -L {first} -o -e {first}"), &format!("{sudo}mv -n {all} {to}")),
-        }
-    }
-
-    fn link(&self, path: &str, from: Option<&str>, to: Option<&str>) -> String {
-        let (sudo, path) = (self.sudo, self.path(path));
-        let is_unchanged = match from {
-            Some(target) => format!("readlink {path} | grep -qxF {}", self.quote(target)),
-            None => format!("test ! -L {path} -a ! -e {path}"),
-        };
-        match to {
-            Some(target) => self.only_if(&is_unchanged, &format!("{sudo}ln -sfn {} {path}", self.quote(target))),
-            None => self.only_if(&is_unchanged, &format!("{sudo}rm -f {path}")),
         }
     }
 
@@ -149,18 +83,6 @@ impl Writer<'_> {
             SystemStep::GenerateCdiSpec(file) => format!("nvidia-ctk cdi generate --output={}", self.quote(file)),
             SystemStep::UseDockerContext { to, .. } => format!("docker context use {}", self.quote(to)),
         }
-    }
-
-    fn only_if(&self, test: &str, command: &str) -> String {
-        let refusal = "echo 'Not done: the file has changed since. Run cudoctor again.'";
-        match self.dialect {
-            Dialect::Fish => format!("if {test}\n  {command}\nelse; {refusal}; end"),
-            _ => format!("if {test}; then\n  {command}\nelse {refusal}; fi"),
-        }
-    }
-
-    fn line(&self, line: &Line) -> String {
-        self.quote(&self.line_text(line))
     }
 
     pub fn line_text(&self, line: &Line) -> String {

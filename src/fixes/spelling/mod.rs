@@ -1,5 +1,4 @@
-//! Actions as commands to paste. Each runs with no input, is safe to paste twice, and leaves a file alone that has
-//! changed since it was read.
+//! Actions as commands to paste. Each runs with no input, and is safe to paste twice. A change of a file has none.
 
 mod linux;
 mod powershell;

@@ -2,7 +2,8 @@
 
 mod text;
 
-pub use text::Overlap;
+#[cfg(test)]
+pub use text::edited;
 
 use std::path::{Path, PathBuf};
 
@@ -54,8 +55,8 @@ impl Draft {
                 self.add_line(Path::new(file), &reader.line(line), matches!(line, Line::Overriding(_)))?;
             }
             Action::CondaVariable { prefix, name, to, .. } => self.set_conda_variable(prefix, name, to.as_deref())?,
-            Action::DropIn { file, .. } => self.write_drop_in(file)?,
-            Action::Move { names, from, to, .. } => {
+            Action::DropIn(file) => self.write_drop_in(file)?,
+            Action::Move { names, from, to } => {
                 names.iter().try_for_each(|name| self.move_file(&Path::new(from).join(name), Path::new(to)))?;
             }
             Action::Link { path, from, to } => self.link(Path::new(path), from.as_deref(), to.as_deref())?,

@@ -16,10 +16,6 @@ use crate::mending::rewrite::{Rewrite, Splice, start_of_line};
 use crate::mending::trace::Trace;
 use crate::mending::way_back::WayBack;
 
-#[derive(Debug, thiserror::Error)]
-#[error("another step changes {0} too")]
-pub struct Overlap(String);
-
 impl Draft {
     /// Its spots may have been found before some of this draft's steps changed the file, and then move with them.
     pub(super) fn edit(&mut self, edit: &Edit) -> Result<()> {
@@ -34,7 +30,7 @@ impl Draft {
         for (spot, new) in &edit.replacements {
             let at = find(spot, &seen).with_context(changed)?;
             let at = later.clone().try_fold(at, |at, rewrite| rewrite.moves(at, spot.text.len()));
-            let at = at.ok_or_else(|| Overlap(format!("{}:{}", edit.file, spot.line)))?;
+            let at = at.with_context(|| format!("another step changes {}:{} too", edit.file, spot.line))?;
             splices.push(Splice::new(&present, at, &spot.text, new));
         }
         self.rewrite(Rewrite::new(file.to_owned(), Some(&present), splices))
@@ -87,4 +83,12 @@ fn find(spot: &Spot, content: &[u8]) -> Option<usize> {
     let start = start_of_line(content, spot.line.checked_sub(1)?);
     let text = Regex::new(&regex::escape(&spot.text)).ok()?;
     Some(start + text.find_iter(&content[start..]).nth(spot.occurrence.checked_sub(1)?)?.start())
+}
+
+/// What a file with this content becomes.
+#[cfg(test)]
+pub fn edited(edit: &Edit, content: &[u8]) -> Vec<u8> {
+    let splice = |(spot, new): &(Spot, String)| Splice::new(content, find(spot, content).unwrap(), &spot.text, new);
+    let rewrite = Rewrite::new(edit.file.clone().into(), Some(content), edit.replacements.iter().map(splice).collect());
+    rewrite.result(Some(content)).unwrap().unwrap()
 }

@@ -30,17 +30,16 @@ pub fn reactivated(own: &Environment) -> Result<Environment> {
 /// All that such a terminal then has.
 pub fn state(own: &Environment) -> Result<State> {
     let mut state = State::default();
-    through_each_start(own, |start| {
+    let environment = through_each_start(own, |start| {
         let printed = start.run(match start.dialect() {
             Dialect::Zsh => include_str!("scripts/state.zsh"),
             Dialect::Fish => include_str!("scripts/state.fish"),
             _ => include_str!("scripts/state.bash"),
         })?;
-        let environment = printed.environment()?;
-        state.add_start(&printed.output, &printed.records, &environment);
-        Ok(environment)
+        state.add_start(&printed.output, &printed.records);
+        printed.environment()
     })?;
-    state.is_limit_inherited = state.address_space_limit == crate::os::address_space_limits()[1];
+    state.add_exports(&environment);
     Ok(state)
 }
 

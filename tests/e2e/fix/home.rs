@@ -58,10 +58,13 @@ fn nothing_changes_without_consent() {
 fn the_report_and_the_page_lead_with_the_command_and_the_plans_own_diff() {
     let user = broken();
     let fix = user.probe().finding(HIDES)["fixes"][1].clone();
-    assert_eq!((&fix["apply_with"], &fix["diff"][0]), (&"cudoctor fix".into(), &"@@ ~/.bashrc:2".into()));
+    assert_eq!(
+        (&fix["apply_with"], &fix["diff"][0]),
+        (&format!("{} fix", binary().display()).into(), &"@@ ~/.bashrc:2".into())
+    );
     assert_eq!(answer(&user, &["fix", "--dry-run"], 1)["plan"][0]["diff"], fix["diff"]);
     let text = user.run(&[]).stdout;
-    assert!(text.find("cudoctor fix").unwrap() < text.find("sed -i").unwrap(), "{text}");
+    assert!(text.find("cudoctor fix").unwrap() < text.find("unset CUDA_VISIBLE_DEVICES").unwrap(), "{text}");
 
     let service = Service::start(&user);
     assert_has(&service.get("/").text, "<del>-export CUDA_VISIBLE_DEVICES=3</del>");

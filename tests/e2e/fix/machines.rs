@@ -191,6 +191,21 @@ fn a_step_that_fails_takes_the_earlier_ones_back() {
     machine.sh("unchanged");
 }
 
+#[test]
+#[ignore = "needs root, to mount"]
+fn undo_keeps_a_docker_context_that_was_chosen_since() {
+    let mut machine = machine("bare_linux; pci_gpu; cp /kit/driver/* $SYSTEM; ldconfig");
+    machine.sh(r#"program /usr/local/bin/docker 'case $2 in' 'show) cut -d\" -f4 ~/.docker/config.json ;;' \
+        'use) echo "{\"currentContext\": \"$3\"}" > ~/.docker/config.json ;; esac'
+        mkdir ~/.docker; docker context use desktop-linux"#);
+    assert_eq!(answer(&mut machine, "cudoctor fix docker-desktop-on-linux-no-gpu --yes", 0)["outcome"], "mended");
+    machine.sh("docker context use cluster");
+    assert_has(answer(&mut machine, "cudoctor undo --yes", 1)["summary"].as_str().unwrap(), "Now:            cluster");
+    machine.sh("docker context use default");
+    answer(&mut machine, "cudoctor undo --yes", 0);
+    assert_eq!(machine.sh("docker context show"), "desktop-linux\n");
+}
+
 const STUB_IN_THE_CACHE: &str =
     "wsl2; linked_stub; write /etc/ld.so.conf.d/cuda.conf /usr/local/cuda/lib64/stubs; ldconfig";
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{answer, expect, read};
-use crate::support::{Agent, User, assert_has, eventually, fake};
+use crate::support::{Agent, User, assert_has, binary, eventually, fake};
 
 fn with_programs(user: User) -> User {
     let path = format!("{}:/usr/bin:/bin", user.path("bin").display());
@@ -32,7 +32,7 @@ fn a_service_gets_a_drop_in_and_is_not_restarted() {
     );
     assert_eq!(
         user.report(&["probe", "--service", "ollama"])["findings"][0]["fixes"][0]["apply_with"],
-        "cudoctor fix --service ollama.service"
+        format!("{} fix --service ollama.service", binary().display())
     );
     let fixed = expect(&user, &["fix", "--service", "ollama", "--yes"], "mended", 0);
     assert_has(fixed["next"][0].as_str().unwrap(), "systemctl --user restart ollama.service");

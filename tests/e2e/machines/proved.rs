@@ -1,4 +1,4 @@
-//! Faults whose fix a trial proves. Each test then pastes that fix, and the machine must work.
+//! Faults whose fix a trial proves. Each test then pastes the gentlest, and the machine must work.
 
 use super::machines;
 use crate::support::Lookalike;
@@ -12,7 +12,7 @@ fn mended(machine: &mut Lookalike, verdict: &str, causes: &[&str]) {
         let proved: Vec<_> =
             finding["fixes"].as_array().unwrap().iter().filter(|fix| fix["trial"] == "proved").collect();
         assert!(!proved.is_empty(), "{cause} has no proved fix: {report}");
-        proved.into_iter().for_each(|fix| machine.paste(fix));
+        machine.paste(proved[0]);
     }
     machine.probe().expect_healthy();
 }

@@ -120,10 +120,7 @@ fn a_purge_names_its_packages_and_dependants_and_is_rehearsed() {
     let mut machine = machine("wsl2; linux_driver_package");
     let report = machine.probe();
     let purge = report.expect("warning", "linux-driver-in-wsl")["fixes"].as_array().unwrap().last().unwrap();
-    assert_eq!(
-        (&purge["trial"], &purge["commands"][0]["text"]),
-        (&"proved".into(), &"sudo dpkg --remove libnvidia-compute-535 nvidia-cuda-toolkit".into())
-    );
+    assert_eq!((&purge["trial"], &purge["apply_with"]), (&"proved".into(), &"cudoctor fix linux-driver-in-wsl".into()));
     assert_has(&purge["side_effects"].to_string(), "depends on them: nvidia-cuda-toolkit.");
     let captor = &report["facts"]["loader"]["libcuda_unversioned"][0];
     assert_eq!(
@@ -150,6 +147,21 @@ fn every_lasting_fix_of_the_loader_lasts() {
         machine.paste(report["findings"][0]["fixes"].as_array().unwrap().last().unwrap());
         machine.probe().expect_healthy();
     }
+}
+
+#[test]
+#[ignore = "needs root, to mount"]
+fn every_fix_of_a_stub_and_of_the_jit_compiler_behind_it_is_proved() {
+    let mut machine =
+        machine("wsl2; linked_stub; foreign_jit; in_bashrc 'export LD_LIBRARY_PATH=/usr/local/cuda/lib64/stubs'");
+    let report = machine.probe();
+    for cause in ["stub-libcuda-loaded", "linux-driver-in-wsl"] {
+        let trials: Vec<_> =
+            report.finding(cause)["fixes"].as_array().unwrap().iter().map(|fix| &fix["trial"]).collect();
+        assert_eq!(trials, ["proved"; 2], "{report}");
+    }
+    machine.sh("cudoctor fix --yes");
+    machine.report("cudoctor probe --fresh-shell").expect_healthy();
 }
 
 #[test]

@@ -63,9 +63,13 @@ impl Lookalike {
         self.report("cudoctor probe")
     }
 
-    /// Pastes a fix's bash commands as they stand.
+    /// Pastes a fix's bash commands as they stand, and answers the question of `cudoctor fix` in advance.
     #[track_caller]
     pub fn paste(&mut self, fix: &Value) {
+        if let Some(command) = fix["apply_with"].as_str() {
+            self.sh(&format!("{command} --yes"));
+            return;
+        }
         let commands = fix["commands"].as_array().unwrap().iter().filter(|command| command["shell"] == "bash");
         let commands: Vec<_> = commands.map(|command| command["text"].as_str().unwrap()).collect();
         assert!(!commands.is_empty(), "nothing to paste in {fix}");

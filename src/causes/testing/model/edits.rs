@@ -1,4 +1,4 @@
-//! Changes to files. The real sed makes each edit, and the real readers read the result.
+//! Changes to files. The real readers read the result of each edit.
 
 use super::Model;
 use crate::causes::testing::files::{assignments, text_with};
@@ -10,7 +10,7 @@ use crate::fixes::{Change, Edit};
 impl Model {
     pub(super) fn edit(&mut self, edit: &Edit) {
         let before = text_with(&edit.checksum);
-        let after = sed(&edit.sed_script(), &before);
+        let after = String::from_utf8(crate::mending::edited(edit, before.as_bytes())).unwrap();
         let machine = self.machine.clone();
         match edit.file.as_str() {
             WSL_CONF => self.machine = machine.with_wsl_conf(&after),
@@ -48,12 +48,4 @@ impl Model {
         self.machine.facts.startup_files.inner().retain(|assignment| assignment.file != file);
         self.machine = self.machine.clone().with_file(file, after);
     }
-}
-
-fn sed(script: &str, text: &str) -> String {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, text).unwrap();
-    let output = std::process::Command::new("sed").arg(script).arg(file.path()).output().unwrap();
-    assert!(output.status.success(), "sed refused {script}");
-    String::from_utf8(output.stdout).unwrap()
 }

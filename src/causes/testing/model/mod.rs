@@ -10,7 +10,7 @@ use super::files::folder_of;
 use super::*;
 use crate::facts::loader::{Candidate, LibraryKind, Source};
 use crate::facts::wsl;
-use crate::fixes::{Action, Line, SystemStep, WindowsStep};
+use crate::fixes::{Action, Change, Line, Override, SystemStep, WindowsStep};
 use crate::report::Need;
 
 pub struct Model {
@@ -56,8 +56,11 @@ impl Model {
             Action::Edit(edit) => self.edit(edit),
             Action::AddLine { file, line: Line::Text(text) } => self.add_line(file, text),
             Action::AddLine { line: Line::Making(change), .. } => self.change_variable(change),
+            Action::AddLine { line: Line::Overriding(Override::Value { name, by, .. }), .. } => {
+                self.change_variable(&by.as_ref().map_or(Change::unset(name), |value| Change::set(name, value)));
+            }
             Action::CondaVariable { name, to: None, .. } | Action::SavedVariable { name, to: None, .. } => {
-                self.change_variable(&crate::fixes::Change::unset(name));
+                self.change_variable(&Change::unset(name));
             }
             Action::Move { names, from, .. } => {
                 self.drop_libraries(|it| names.iter().any(|name| it.path == format!("{from}/{name}")))

@@ -6,13 +6,14 @@ use anyhow::{Result, bail};
 
 use super::Surroundings;
 use crate::causes::Machine;
+use crate::fixes::Change;
 use crate::gpu::Supervisor;
 use crate::mending::Overlay;
 use crate::target::Target;
 use crate::terminal::State;
 use crate::watcher::Watcher;
 
-pub fn rehearse(_: Supervisor, _: &Overlay, _: &Target, _: &Surroundings, _: Instant) -> Result<Machine> {
+pub fn rehearse(_: Supervisor, _: &Overlay, _: &Target, _: &Surroundings, _: &[Change], _: Instant) -> Result<Machine> {
     bail!("Windows has no private namespaces")
 }
 

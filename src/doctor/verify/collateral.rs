@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::rehearsal::open_a_terminal;
 use crate::fixes::{Intent, Reader, Remedy};
-use crate::mending::{Draft, Overlap, Overlay};
+use crate::mending::{Draft, Overlay};
 use crate::target::Target;
 use crate::terminal::{self, Effect, State};
 use crate::watcher::Watcher;
@@ -30,8 +30,6 @@ pub struct Way {
 }
 
 pub enum NoWay {
-    /// An earlier step changes the same text, so the file must be read again.
-    Overlap,
     /// No new terminal would change.
     Unread,
     /// As a clause.
@@ -48,7 +46,6 @@ impl ShellJudge<'_> {
             let remedy = Remedy { fallbacks: ways[index + 1..].to_vec(), ..way.clone() };
             let next = match draft.with(&way.actions, reader) {
                 Ok(next) => next,
-                Err(error) if error.is::<Overlap>() && self.open(&draft.overlay).is_ok() => return Err(NoWay::Overlap),
                 Err(error) => {
                     refusal = refusal.or(Some(NoWay::Impossible(error)));
                     continue;

@@ -13,11 +13,13 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::examination::examine;
-use super::{Surroundings, Work};
+use super::Surroundings;
 use crate::causes::Machine;
 use crate::child::{self, Environment, Pipe};
 use crate::data_dir::DataDir;
+use crate::doctor::Work;
+use crate::doctor::examination::examine;
+use crate::fixes::Change;
 use crate::gpu::{StuckWorkers, Supervisor};
 use crate::mending::{Overlay, stage};
 use crate::target::Target;
@@ -40,20 +42,28 @@ struct Errand {
 
 #[derive(Serialize, Deserialize)]
 enum Task {
-    Probe { surroundings: Surroundings, call_limit: Duration, spares_busy_gpus: bool, data_folder: Option<PathBuf> },
+    Probe {
+        surroundings: Surroundings,
+        changes: Vec<Change>,
+        call_limit: Duration,
+        spares_busy_gpus: bool,
+        data_folder: Option<PathBuf>,
+    },
     OpenATerminal,
 }
 
-/// The error says why there was no rehearsal.
+/// `changes` come on top of what the surroundings give. The error says why there was no rehearsal.
 pub fn rehearse(
     supervisor: Supervisor,
     overlay: &Overlay,
     target: &Target,
     surroundings: &Surroundings,
+    changes: &[Change],
     deadline: Instant,
 ) -> Result<Machine> {
     let task = Task::Probe {
         surroundings: surroundings.clone(),
+        changes: changes.to_vec(),
         call_limit: supervisor.call_limit,
         spares_busy_gpus: supervisor.spares_busy_gpus,
         data_folder: supervisor.stuck.folder().map(|folder| folder.root().to_owned()),
@@ -125,10 +135,10 @@ fn set_the_stage(errand: &Errand) -> Result<()> {
 
 fn perform(Errand { mut target, folder, task, .. }: Errand) -> Result<()> {
     target.environment.folder = folder;
-    let Task::Probe { surroundings, call_limit, spares_busy_gpus, data_folder } = task else {
+    let Task::Probe { surroundings, changes, call_limit, spares_busy_gpus, data_folder } = task else {
         return answer(&terminal::state(&target.environment).map_err(|error| format!("{error:#}")));
     };
-    target.environment = surroundings.environment(&target.environment)?;
+    target.environment = Change::apply_all(&changes, &surroundings.environment(&target.environment)?);
     let supervisor = Supervisor {
         environment: &target.environment,
         call_limit,
