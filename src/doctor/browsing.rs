@@ -90,7 +90,7 @@ impl Doctor {
         Ok(runs.into_iter().map(|run| Choosable { host: title(&run), run }).collect())
     }
 
-    /// Names, home paths and GPU UUIDs are hidden unless `keep_private`. Secrets are always masked.
+    /// Names, home paths and GPU UUIDs are hidden unless `keep_private`.
     pub fn export(&self, run: StoredRun, format: Format, keep_private: bool) -> Result<String> {
         let figures = if format == Format::Csv { self.every_figure(&run.entry.host.id)? } else { Vec::new() };
         views::export(run, &figures, format, keep_private)

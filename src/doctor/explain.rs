@@ -9,7 +9,7 @@ use crate::causes::signs::{self, Platforms};
 use crate::causes::{self, Case, Machine, Suspect};
 use crate::logs;
 use crate::program::Program;
-use crate::report::{Candidate, Explanation, Report, secrets};
+use crate::report::{Candidate, Explanation};
 use crate::store::StoredRun;
 use crate::watcher::Watcher;
 
@@ -110,9 +110,7 @@ impl Doctor {
 
     /// Nothing is run, and nothing is stored.
     fn explain_by_run(&self, case: Case, name: &str) -> Result<Explanation> {
-        let StoredRun { mut json, entry, .. } = self.stored_run(name)?;
-        secrets::scrub(&mut json);
-        let report = Report::deserialize(json)?;
+        let StoredRun { report, entry, .. } = self.stored_run(name)?;
         let machine = Machine::of_run(&report).map_err(|error| {
             BadRequest(format!("run {} holds too little to check a log against: {error}", entry.short_id()))
         })?;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{BadRequest, Doctor};
 use crate::causes;
-use crate::report::{Change, Diff, Report, SCHEMA, Verdict};
+use crate::report::{Change, Diff, Report, SCHEMA, Verdict, secrets};
 use crate::store::{NotFound, RunSummary, Saved, Source, StoredRun};
 
 pub const LARGEST_REPORT: usize = 2 << 20;
@@ -113,6 +113,7 @@ impl Doctor {
     /// Stores a report made elsewhere, and says whether it was new. `sender` overrides the host's id in it.
     pub fn import(&self, bytes: &[u8], sender: Option<&str>) -> Result<(RunSummary, bool)> {
         let mut json = read_report(bytes).map_err(BadRequest)?;
+        secrets::scrub(&mut json);
         if let Some(sender) = sender {
             json["host"]["id"] = sender.into();
         }
@@ -185,6 +186,7 @@ mod tests {
         let sound = serde::Deserialize::deserialize(super::read_report(export.as_bytes()).unwrap()).unwrap();
         assert_sturdy_on_bytes(export.as_bytes(), |bytes| {
             let mut json = super::read_report(bytes).ok()?;
+            crate::report::secrets::scrub(&mut json);
             crate::report::redact::redact(&mut json);
             Some(crate::causes::compare(&sound, &serde::Deserialize::deserialize(json).ok()?).changes.len())
         });

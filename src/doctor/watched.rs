@@ -8,7 +8,7 @@ use crate::causes::{self, Machine, Suspect, signs};
 use crate::facts::loader::{LibraryKind, kind_of};
 use crate::logs::{self, Log};
 use crate::program::{self, GpuCode, Loaded, Process, Program, Sightings};
-use crate::report::{EnvironmentSource, ProgramRun, secrets};
+use crate::report::{EnvironmentSource, ProgramRun};
 use crate::target::{Launch, Target};
 
 /// How the driver's log ends the line for a start that failed.
@@ -169,7 +169,9 @@ impl Watched {
     pub(super) fn describe(&self) -> ProgramRun {
         let process = self.main_process();
         ProgramRun {
-            command: secrets::quote(&crate::fixes::Dialect::Bash.join(&self.words)),
+            command: ProgramRun::names(&self.file.to_string_lossy(), self.words.get(1..).unwrap_or_default(), |word| {
+                PathBuf::from(word).is_file() || process.is_some_and(|it| it.environment.absolute(word).is_file())
+            }),
             ending: self.status.map(crate::child::describe_end),
             has_failed: self.ended_badly() || self.printed_an_error(),
             on_gpu: (self.sightings.saw_the_program && !self.ended_badly()).then(|| self.used_the_gpu()),

@@ -171,6 +171,9 @@ impl<'a> Scanner<'a> {
     pub fn finish(mut self) -> Log {
         self.end_line();
         self.advance(String::new());
+        for capture in self.log.hits.iter_mut().flat_map(|(_, hit)| &mut hit.captures) {
+            *capture = secrets::mask(capture);
+        }
         self.log
     }
 

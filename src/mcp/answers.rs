@@ -1,28 +1,18 @@
 //! Answers for a model: the cause, the evidence, the fix and what to avoid, and little else.
 
-use anyhow::Result;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::causes::Cause;
-use crate::report::text::for_each_string;
 use crate::report::{
     Advice, Benchmark, Candidate, Diff, Explanation, Finding, Fix, Mending, Report, Severity, Standing, Trial, profile,
-    secrets,
 };
 use crate::store::{RunSummary, StoredRun, Streak};
 
 const FINDINGS_IN_FULL: usize = 2;
 const MOST_LISTED: usize = 6;
-/// The fields in which cudoctor tells the user to set a variable, whose value must then stay.
-const ADVICE: [&str; 6] = ["fix", "summary", "why", "avoid", "not_this", "cautions"];
 
-/// As compact JSON, with secrets masked and without the fields that say nothing.
+/// As compact JSON, without the fields that say nothing.
 pub fn finished(mut answer: Value) -> String {
-    for_each_string(&mut answer, &mut |place, text| {
-        let is_advice = ["commands", "undo"].contains(&place.parent) || ADVICE.contains(&place.field);
-        *text = if is_advice { secrets::mask_patterns(text) } else { secrets::mask(text) };
-    });
     drop_empty_fields(&mut answer);
     answer.to_string()
 }
@@ -40,15 +30,11 @@ fn drop_empty_fields(value: &mut Value) {
     }
 }
 
-/// A run of an earlier release may hold more of a start-up file than its own assignment.
-pub fn scrubbed(mut run: StoredRun) -> Result<StoredRun> {
-    let mut as_recalled = serde_json::to_value(&run.report)?;
-    secrets::scrub(&mut as_recalled);
-    secrets::scrub(&mut run.json);
-    if run.entry.imported {
-        withdraw_offers_to_mend(&mut run.json);
+pub fn whole_report(StoredRun { mut json, entry, .. }: StoredRun) -> Value {
+    if entry.imported {
+        withdraw_offers_to_mend(&mut json);
     }
-    Ok(StoredRun { report: Report::deserialize(as_recalled)?, ..run })
+    json!({"caution": caution(entry.imported), "report": json})
 }
 
 fn withdraw_offers_to_mend(report: &mut Value) {
@@ -60,7 +46,7 @@ fn withdraw_offers_to_mend(report: &mut Value) {
     }
 }
 
-pub fn caution(is_imported: bool) -> Option<&'static str> {
+fn caution(is_imported: bool) -> Option<&'static str> {
     is_imported.then_some(crate::report::IMPORTED)
 }
 

@@ -196,9 +196,9 @@ fn diff(call: &Call, Diff { from, to, whole }: Diff) -> Result<Value> {
 
 fn history(call: &Call, History { run, whole, cursor }: History) -> Result<Value> {
     if let Some(name) = run {
-        let run = answers::scrubbed(call.doctor.recall(&name)?)?;
+        let run = call.doctor.recall(&name)?;
         return Ok(match whole {
-            Some(true) => json!({"caution": answers::caution(run.entry.imported), "report": run.json}),
+            Some(true) => answers::whole_report(run),
             _ => answers::report(&run.report, run.entry.imported),
         });
     }

@@ -5,10 +5,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::Connection;
 use rusqlite::config::DbConfig;
-use rusqlite_migration::{M, Migrations};
+use rusqlite::{Connection, Transaction};
+use rusqlite_migration::{HookError, M, Migrations};
 
+use super::masking;
 use crate::data_dir::DataDir;
 
 pub const FILE: &str = "history.db";
@@ -19,8 +20,15 @@ const APPLICATION_ID: u32 = u32::from_be_bytes(*b"cudr");
 const CHECKED_WHOLE_UP_TO: u64 = 4 << 20;
 
 /// A released migration never changes. Their count is the format's version.
-pub const MIGRATIONS: &[M] =
-    &[M::up(include_str!("migrations/001_initial.sql")), M::up(include_str!("migrations/002_over_time.sql"))];
+pub fn migrations() -> Vec<M<'static>> {
+    vec![
+        M::up(include_str!("migrations/001_initial.sql")),
+        M::up(include_str!("migrations/002_over_time.sql")),
+        M::up_with_hook(include_str!("migrations/003_no_secrets.sql"), |transaction: &Transaction| {
+            masking::mask_history(transaction).map_err(|error| HookError::Hook(format!("{error:#}")))
+        }),
+    ]
+}
 
 pub fn open(folder: &DataDir, migrations: &[M]) -> Result<Connection> {
     // Two processes that both find an old format must not both migrate it.
@@ -65,6 +73,7 @@ pub fn open(folder: &DataDir, migrations: &[M]) -> Result<Connection> {
         copy(&connection, &folder.path(&name))?;
     }
     Migrations::from_slice(migrations).to_latest(&mut connection)?;
+    masking::sweep(&connection, folder)?;
     connection.pragma_update(None, "foreign_keys", true)?;
     Ok(connection)
 }
@@ -88,7 +97,7 @@ mod tests {
     #[test]
     fn a_statement_is_compiled_once_whatever_is_bound_to_it() {
         let (_folder, store) = crate::store::temporary();
-        let connection = open(&store.folder, MIGRATIONS).unwrap();
+        let connection = open(&store.folder, &migrations()).unwrap();
         let mut query = connection.prepare("SELECT 1 FROM runs LIMIT ?").unwrap();
         (1..4).for_each(|limit| assert!(!query.exists([limit]).unwrap()));
         assert_eq!(query.get_status(rusqlite::StatementStatus::RePrepare), 0);
@@ -97,14 +106,14 @@ mod tests {
     #[test]
     fn a_migration_keeps_a_copy_first_and_an_older_version_leaves_the_result_alone() {
         let (_folder, store) = crate::store::temporary();
-        open(&store.folder, MIGRATIONS)
+        open(&store.folder, &migrations())
             .unwrap()
             .execute("INSERT INTO hosts (id, name) VALUES ('h', 'box')", [])
             .unwrap();
-        open(&store.folder, &[MIGRATIONS, &[M::up("DELETE FROM hosts")]].concat()).unwrap();
+        open(&store.folder, &[migrations(), vec![M::up("DELETE FROM hosts")]].concat()).unwrap();
 
-        let kept = Connection::open(store.folder.path(&format!("history-format-{}.db", MIGRATIONS.len()))).unwrap();
+        let kept = Connection::open(store.folder.path(&format!("history-format-{}.db", migrations().len()))).unwrap();
         assert_eq!(kept.query_row("SELECT name FROM hosts", [], |row| row.get::<_, String>(0)).unwrap(), "box");
-        assert!(open(&store.folder, MIGRATIONS).unwrap_err().to_string().contains("a later cudoctor"));
+        assert!(open(&store.folder, &migrations()).unwrap_err().to_string().contains("a later cudoctor"));
     }
 }

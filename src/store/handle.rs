@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use rusqlite::Connection;
 use tempfile::TempDir;
 
-use super::database::{self, FILE, MIGRATIONS};
+use super::database::{self, FILE, migrations};
 use super::roster::Roster;
 use crate::data_dir::DataDir;
 use crate::os;
@@ -23,7 +23,7 @@ impl Handle {
     pub fn open(folder: &DataDir) -> Result<Self> {
         let path = folder.path(FILE);
         if !folder.is_read_only() || !path.exists() {
-            let connection = database::open(folder, MIGRATIONS)?;
+            let connection = database::open(folder, &migrations())?;
             return Ok(Self { connection, roster: Roster::default(), file: os::file_number(&path), _copy: None });
         }
         let copy = TempDir::new()?;
@@ -33,7 +33,7 @@ impl Handle {
                 std::io::copy(&mut fs::File::open(folder.path(&name))?, &mut copied.file(&name)?)?;
             }
         }
-        let connection = database::open(&copied, MIGRATIONS)?;
+        let connection = database::open(&copied, &migrations())?;
         connection.pragma_update(None, "query_only", true)?;
         Ok(Self { connection, roster: Roster::default(), file: os::file_number(&path), _copy: Some(copy) })
     }

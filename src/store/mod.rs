@@ -7,6 +7,7 @@ mod hosts;
 mod jobs;
 mod listing;
 mod marks;
+mod masking;
 mod members;
 mod outbox;
 mod reports;

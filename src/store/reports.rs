@@ -38,11 +38,7 @@ pub enum Saved {
 impl Store {
     pub fn save(&self, mut json: Value, source: Source) -> Result<Saved> {
         let report = Report::deserialize(&json)?;
-        let (facts, judgement) = (take_part(&mut json, FACTS), take_part(&mut json, JUDGEMENT));
-        let mut body = ZlibEncoder::new(Vec::new(), Compression::best());
-        // In one piece, since each write has the compressor clear its whole buffer.
-        body.write_all(&serde_json::to_vec(&json)?)?;
-        let body = body.finish()?;
+        let Pieces { facts, judgement, body } = Pieces::take(&mut json)?;
         let state = PresentState::of(&report)?;
         let word = |field: &str| json[field].as_str().unwrap_or_default();
 
@@ -99,6 +95,24 @@ impl Store {
     /// As `find`, without unpacking the report.
     pub fn summary(&self, name: &str) -> Result<RunSummary> {
         self.with(|connection| RunSummary::at(connection, resolve(connection, name.trim())?))
+    }
+}
+
+/// A report as it is stored.
+pub(super) struct Pieces {
+    pub facts: String,
+    pub judgement: String,
+    pub body: Vec<u8>,
+}
+
+impl Pieces {
+    pub fn take(report: &mut Value) -> Result<Self> {
+        let facts = take_part(report, FACTS);
+        let judgement = take_part(report, JUDGEMENT);
+        let mut body = ZlibEncoder::new(Vec::new(), Compression::best());
+        // In one piece, since each write has the compressor clear its whole buffer.
+        body.write_all(&serde_json::to_vec(report)?)?;
+        Ok(Self { facts, judgement, body: body.finish()? })
     }
 }
 
@@ -168,7 +182,7 @@ fn take_part(report: &mut Value, fields: &[&str]) -> String {
     Value::Object(taken.collect()).to_string()
 }
 
-fn part_id(connection: &Connection, json: &str) -> Result<i64> {
+pub(super) fn part_id(connection: &Connection, json: &str) -> Result<i64> {
     let hash = Sha256::digest(json).to_vec();
     match connection
         .prepare_cached("SELECT id FROM parts WHERE sha256 = ?")?

@@ -16,6 +16,11 @@ pub struct StoredRun {
 }
 
 pub(super) fn load(connection: &Connection, seq: i64) -> Result<StoredRun> {
+    let json = load_json(connection, seq)?;
+    Ok(StoredRun { report: Report::deserialize(&json)?, json, entry: RunSummary::at(connection, seq)? })
+}
+
+pub(super) fn load_json(connection: &Connection, seq: i64) -> Result<Value> {
     let query = "SELECT json_zlib, f.json, j.json FROM runs JOIN bodies USING (seq) \
                  JOIN parts f ON f.id = facts JOIN parts j ON j.id = judgement WHERE seq = ?";
     let (body, facts, judgement): (Vec<u8>, String, String) =
@@ -24,8 +29,7 @@ pub(super) fn load(connection: &Connection, seq: i64) -> Result<StoredRun> {
     for part in [facts, judgement] {
         fields.extend(serde_json::from_str::<Map<String, Value>>(&part)?);
     }
-    let json = Value::Object(fields);
-    Ok(StoredRun { report: Report::deserialize(&json)?, json, entry: RunSummary::at(connection, seq)? })
+    Ok(Value::Object(fields))
 }
 
 pub(super) fn unpack<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T> {

@@ -15,8 +15,8 @@ use utoipa::ToSchema;
 pub use html::{Notice, Offer, ReportPage};
 pub use site::{RunningJob, Site};
 
+use crate::report::Report;
 use crate::report::redact::redact;
-use crate::report::{Report, secrets};
 use crate::store::{Measured, StoredRun};
 
 pub const STYLE: &str = include_str!("../../static/style.css");
@@ -50,7 +50,6 @@ impl Format {
 /// `figures` are those of the run's host, for CSV.
 pub fn export(run: StoredRun, figures: &[Measured], format: Format, keep_private: bool) -> Result<String> {
     let StoredRun { mut json, entry, .. } = run;
-    secrets::scrub(&mut json);
     if !keep_private {
         redact(&mut json);
     }

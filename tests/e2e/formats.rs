@@ -25,7 +25,16 @@ fn a_history_of_format_1_keeps_its_runs_marks_tokens_hosts_and_queue() {
 /// Its fixture is that of format 1, upgraded, in which one more host has joined and been revoked.
 #[test]
 fn a_history_of_format_2_also_keeps_who_is_kept_out_and_the_hosts_id() {
-    let user = open_whole(Path::new("tests/fixtures/format-2/history.db"));
+    assert_has_what_format_2_added(&open_whole(Path::new("tests/fixtures/format-2/history.db")));
+}
+
+/// Its fixture is that of format 2, upgraded.
+#[test]
+fn a_history_of_format_3_keeps_the_same() {
+    assert_has_what_format_2_added(&open_whole(Path::new("tests/fixtures/format-3/history.db")));
+}
+
+fn assert_has_what_format_2_added(user: &User) {
     let text = |query: &str| user.database().query_one(query, [], |row| row.get::<_, String>(0)).unwrap();
     assert_eq!(text("SELECT host_id FROM members WHERE revoked_with NOT NULL"), "kept-out");
     assert_eq!(text("SELECT DISTINCT host_id FROM bans"), "kept-out");

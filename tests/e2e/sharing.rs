@@ -20,11 +20,15 @@ fn poisoned(key: &str, value: &mut Value) {
 
 #[test]
 fn every_export_hides_who_and_where_unless_told_not_to() {
-    let user = User::with_driver("").with("PATH", "/home/grace/bin:/mnt/c/Users/Grace Hopper/bin:/usr/bin");
+    let user = User::with_driver("")
+        .with("PATH", "/home/grace/bin:/mnt/c/Users/Grace Hopper/bin:/mnt/c/Users/Jane O'Doe/bin:/usr/bin")
+        .with("NVCC_APPEND_FLAGS", r#"-I/mnt/c/Users/Jane\ Doe/x -I"/mnt/c/Users/Jane Doe""#);
     let report = user.report(&["bench", "copy"]);
     let private = [
         "grace",
         "Hopper",
+        "Jane",
+        "Doe",
         "GPU-11111111",
         report["host"]["id"].as_str().unwrap(),
         user.path("").to_str().unwrap().trim_end_matches('/'),
@@ -142,39 +146,6 @@ fn shell_syntax_in_a_path_stays_text_in_a_pasted_fix() {
         String::from_utf8(pasted.stdout).unwrap().contains("$(touch pwned) `touch pwned`")
             && !user.path("pwned").exists()
     );
-}
-
-#[test]
-fn no_planted_secret_is_stored_or_exported() {
-    let user = User::with_driver("")
-        .with("CUDA_VISIBLE_DEVICES", "9")
-        .with("CUDA_DB_PWD", "hush1")
-        .with("PYTORCH_TOKEN_RW", "hush2");
-    user.write(
-        ".bashrc",
-        "export CUDA_VISIBLE_DEVICES=9 HF_TOKEN_WRITE=hush3 MYSQL_PWD=hush4 U=https://hush5@example.org\n",
-    );
-    let log = "serve --hf-token hush6: CUDA_ERROR_NO_DEVICE\nAuthorization: Basic hush7 cudaErrorNoDevice\n";
-    let explained = user.run(&["explain", &user.write("log", log), "--json"]).stdout;
-    assert_has(&explained, "--hf-token ***");
-    let mut texts = vec![explained, user.run(&["show", "--json"]).stdout];
-    texts.extend(
-        ["json", "markdown", "html"].map(|format| user.run(&["export", "--keep-private", "--format", format]).stdout),
-    );
-    for text in texts {
-        assert!(text.contains("CUDA_VISIBLE_DEVICES=9") && !text.contains("hush"), "{text}");
-    }
-}
-
-#[test]
-fn secrets_that_an_earlier_release_stored_are_masked_on_export() {
-    let user = User::with_driver("");
-    user.run(&["import", &user.write("run.json", include_str!("../fixtures/format-1/secrets.json"))]);
-    assert_has(&user.run(&["show", "--json"]).stdout, "hush");
-    for format in ["json", "markdown", "html"] {
-        let text = user.run(&["export", "--keep-private", "--format", format]).stdout;
-        assert!(text.contains("CUDA_VISIBLE_DEVICES=9") && !text.contains("hush"), "{text}");
-    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 use super::{Change, wording};
 use crate::report::text::for_each_string;
-use crate::report::{Report, secrets, variables};
+use crate::report::{Report, variables};
 
 /// They follow from other facts or from how far the probe got, or are private.
 const IGNORED: &[&str] = &[
@@ -63,7 +63,6 @@ pub fn changes(from: &Report, to: &Report) -> Vec<Change> {
 /// Two users' home folders are the same place, as far as a comparison goes.
 pub fn comparable_facts(report: &Report) -> Value {
     let mut facts = report.facts.clone();
-    secrets::scrub_facts(&mut facts);
     let home = report.facts["environment"]["variables"]["HOME"].as_str().unwrap_or_default().trim_end_matches('/');
     if home.len() > 1 {
         let home = format!("{home}/");

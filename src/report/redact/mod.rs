@@ -1,5 +1,7 @@
 //! Hides who and where a report is from, and leaves what a helper needs.
 
+mod homes;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
@@ -17,8 +19,6 @@ const QUOTED: [&str; 5] = ["text", "message", "log", "command", "WSL_DISTRO_NAME
 const STOCK_NAMES: &str = "root user users host admin ubuntu debian localhost linux windows wsl cuda nvidia gpu python \
     home bin lib local opt usr etc var dev mnt srv tmp share include stubs compat drivers conda env venv torch export";
 
-static HOME: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?i)(/home/|[/\\]Users[/\\]+)(?:([^/\\:"'\n;]{1,40})([/\\])|([^/\\:"'\s;,)]+))"#));
 static GPU_UUID: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(GPU|MIG)-([0-9a-f]{8})(?:-[0-9a-f]{4,12})*"));
 static PATH_OR_ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\S*[/\\@]\S*"));
 
@@ -59,6 +59,8 @@ struct Names {
     /// Matches the home folder where it starts a path.
     home: Option<Regex>,
     users: Option<Regex>,
+    /// Matches the names of several words, however a shell has quoted them.
+    full_names: Option<Regex>,
     hosts: Option<Regex>,
 }
 
@@ -67,9 +69,16 @@ impl Names {
         let home = text_at(report, "/facts/environment/variables/HOME").trim_end_matches('/').to_owned();
         let host = text_at(report, "/host/name");
         let mut users = BTreeSet::from(["/environment/user", "/environment/sudo_user"].map(|it| text_at(report, it)));
+        let mut full_names = BTreeSet::new();
         for_each_string(report, &mut |_, text| {
-            for found in HOME.captures_iter(&text.replace(&format!("{home}/"), "/")) {
-                users.extend(found.get(2).or(found.get(4)).map(|name| name.as_str().to_owned()));
+            let text = text.replace(&format!("{home}/"), "/");
+            for place in homes::names_in(&text) {
+                let words = homes::words_of(&text[place]);
+                users.extend(words.iter().skip(1).filter(|word| homes::is_capitalised(word)).cloned());
+                users.extend(words.first().cloned());
+                if words.len() > 1 {
+                    full_names.insert(homes::in_any_quoting(&words));
+                }
             }
         });
         users.extend(home.strip_prefix("/home/").map(str::to_owned));
@@ -78,6 +87,7 @@ impl Names {
         Self {
             home: if home.matches('/').count() > 1 { Regex::new(&whole_home).ok() } else { None },
             users: any_of(&users),
+            full_names: longest_first(full_names.into_iter().collect()),
             hosts: any_of(&hosts),
         }
     }
@@ -104,7 +114,10 @@ impl Names {
                 text = home.replace_all(&text, format!("${{1}}{NEW_HOME}$2")).into_owned();
             }
         }
-        let text = HOME.replace_all(&text, "${1}user$3");
+        for place in homes::names_in(&text).into_iter().rev() {
+            text.replace_range(place, "user");
+        }
+        let text = replace_words(&text, self.full_names.as_ref(), "user");
         PATH_OR_ADDRESS.replace_all(&text, |path: &Captures| self.hide_words(&path[0])).replace(NEW_HOME, "/home/user")
     }
 
@@ -143,14 +156,17 @@ fn text_at(report: &Value, pointer: &str) -> String {
     report.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned()
 }
 
-/// Matches any of the names that are worth hiding, the longest first.
+/// Matches any of the names that are worth hiding.
 fn any_of(names: &BTreeSet<String>) -> Option<Regex> {
-    let mut private: Vec<_> = names.iter().filter(|name| is_private(name)).map(|name| regex::escape(name)).collect();
-    if private.is_empty() {
+    longest_first(names.iter().filter(|name| is_private(name)).map(|name| regex::escape(name)).collect())
+}
+
+fn longest_first(mut patterns: Vec<String>) -> Option<Regex> {
+    if patterns.is_empty() {
         return None;
     }
-    private.sort_by_key(|name| usize::MAX - name.len());
-    Regex::new(&format!("(?i){}", private.join("|"))).ok()
+    patterns.sort_by_key(|pattern| usize::MAX - pattern.len());
+    Regex::new(&format!("(?i){}", patterns.join("|"))).ok()
 }
 
 fn is_private(name: &str) -> bool {
@@ -189,6 +205,33 @@ mod tests {
         let expected =
             r"/home/user/lib /mnt/c/Users/user/.wslconfig C:\Users\user user@host adapter GPU-hidden-0 GPU-hidden-0";
         assert_eq!(redacted("ada", "lab-7.example.org", text)["facts"]["text"][0], expected);
+    }
+
+    #[test]
+    fn a_windows_name_goes_whole_however_it_is_quoted() {
+        for (text, expected) in [
+            (r"/mnt/c/Users/Jane\ Doe/x", "/mnt/c/Users/user/x"),
+            (r#""/mnt/c/Users/Jane Doe""#, r#""/mnt/c/Users/user""#),
+            ("/mnt/c/Users/Jane O'Doe/bin", "/mnt/c/Users/user/bin"),
+            (r"/mnt/c/Users/jane\ o\'doe is gone for good", "/mnt/c/Users/user is gone for good"),
+            (r"'/mnt/c/Users/Jane O'\''Doe/bin'", "'/mnt/c/Users/user/bin'"),
+            (r#"'/mnt/c/Users/Jane O'"'"'Doe'"#, "'/mnt/c/Users/user'"),
+            (r#"/mnt/c/Users/"Jane Doe"/x"#, r#"/mnt/c/Users/"user"/x"#),
+            (r#"/mnt/c/Users/Jane" "Doe/x"#, "/mnt/c/Users/user/x"),
+            ("/mnt/c/users/jane doe:/usr/bin", "/mnt/c/users/user:/usr/bin"),
+            ("/mnt/c/Users/Jane Doe (Work)/x", "/mnt/c/Users/user/x"),
+            (r"'C:\Users\Jane O''Doe\x'", r"'C:\Users\user\x'"),
+            (r"C:\USERS\JANE` DOE;C:\\Users\\Jane^ Doe\\x", r"C:\USERS\user;C:\\Users\\user\\x"),
+            ("file:///C:/Users/Jane%20O%27Doe/x", "file:///C:/Users/user/x"),
+            (r"C:\Users\Jane van der Doe is not a folder", r"C:\Users\user is not a folder"),
+            (r"C:\Users\Jane O’Doe\x and /mnt/d/jane\ o\'doe/x", r"C:\Users\user\x and /mnt/d/user/x"),
+            ("/mnt/c/Users/jane has no CUDA in it at all", "/mnt/c/Users/user has no CUDA in it at all"),
+            ("'/mnt/c/Users/Jane' was not found", "'/mnt/c/Users/user' was not found"),
+        ] {
+            let mut report = json!({"facts": {"path": text}});
+            redact(&mut report);
+            assert_eq!(report["facts"]["path"], expected, "{text}");
+        }
     }
 
     #[test]
