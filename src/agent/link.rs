@@ -29,6 +29,8 @@ pub struct Link<'a> {
     is_identified: bool,
     /// The last run that the viewer has answered for. Those that it refused are offered again at the next start.
     offered_through: i64,
+    /// Why the viewer takes no more runs for now.
+    pub held_back: Option<String>,
     /// It goes out with the next check-in.
     pub outcome: Option<Outcome>,
     /// The viewer has made this machine a host of its own, which has no run yet.
@@ -71,6 +73,7 @@ impl<'a> Link<'a> {
             has_become_a_clone: false,
             is_identified: false,
             offered_through: 0,
+            held_back: None,
             outcome: None,
         })
     }
@@ -189,11 +192,18 @@ impl<'a> Link<'a> {
     }
 
     /// Oldest first, which is how the viewer orders them whatever their dates say.
-    /// Returns the last that it sent.
+    /// Returns the last that it sent. A viewer that wants no more for now is no error, so the host still checks in.
     pub fn upload(&mut self) -> Result<Option<Report>> {
         let (store, mut last) = (self.doctor.store()?, None);
         while let Some(run) = store.next_to_send(&self.viewer.url, self.offered_through)? {
             match self.call("runs", &run.json) {
+                Err(error) if Refusal::is_among(&error, &[429]) => {
+                    if self.held_back.replace(error.to_string()).is_none() {
+                        say(&format!("Runs wait on this host: {error}"));
+                    }
+                    // What it sent last is not this host's present state.
+                    return Ok(None);
+                }
                 Err(error) if Refusal::is_among(&error, &[400, 413]) => {
                     say(&format!("Run {} stays on this host, since {error}", run.entry.short_id()));
                 }
@@ -205,6 +215,7 @@ impl<'a> Link<'a> {
             }
             self.offered_through = run.entry.seq;
         }
+        self.held_back = None;
         Ok(last)
     }
 

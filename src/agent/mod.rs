@@ -11,7 +11,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use sha2::{Digest, Sha256};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -27,6 +27,7 @@ use protocol::{HEARTBEAT, LONGEST_WAIT_SECONDS, Offer, RemoteJob};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+const RUNS_WAIT: &str = "this host's runs wait here for the next time";
 
 pub struct Schedule {
     pub every: Duration,
@@ -89,8 +90,8 @@ impl<'a> Agent<'a> {
         self.link.identify().or_else(|error| if error.is::<Fatal>() { Err(error) } else { Ok(()) })?;
         if self.schedule.once {
             self.examiner.probe_on_schedule();
-            while self.round(0).context("this host's runs wait here for the next time")? {}
-            return Ok(());
+            while self.round(0).context(RUNS_WAIT)? {}
+            return self.link.held_back.map_or(Ok(()), |reason| Err(anyhow!(reason).context(RUNS_WAIT)));
         }
         let (mut next_probe, mut pause, mut last_trouble) = (Instant::now(), FIRST_PAUSE, None);
         loop {

@@ -1,12 +1,13 @@
 //! Accepts connections, within limits that keep slow or many clients from holding the service.
 
 use std::fs;
+use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::extract::{ConnectInfo, Request};
+use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware::Next;
 use axum::response::Response;
@@ -30,6 +31,7 @@ use tokio_rustls::rustls::{RootCertStore, ServerConfig};
 use tower_layer::Layer;
 
 use super::Problem;
+use super::access::owner::Owner;
 
 pub const MOST_CONNECTIONS: usize = 13_000;
 /// For the TLS handshake, for a request's headers, and between requests.
@@ -39,6 +41,14 @@ const WRITE_PATIENCE: Duration = Duration::from_secs(30);
 const LARGEST_HEADERS: usize = 64 << 10;
 
 static PLACES: Semaphore = Semaphore::const_new(MOST_CONNECTIONS);
+
+/// The other end of a request's connection.
+#[derive(Clone, Copy)]
+pub struct Peer {
+    pub address: IpAddr,
+    /// It needs no token.
+    pub is_owner: bool,
+}
 
 pub struct Tls {
     pub acceptor: TlsAcceptor,
@@ -80,19 +90,26 @@ pub async fn limit_headers(request: Request, next: Next) -> Result<Response, Pro
     Ok(next.run(request).await)
 }
 
-/// Never ends by itself.
-pub async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, router: Router, open: Arc<GracefulShutdown>) {
+/// Never ends by itself. Without an `owner`, every caller needs a token.
+pub async fn accept(
+    listener: TcpListener,
+    tls: Option<TlsAcceptor>,
+    owner: Option<Arc<Owner>>,
+    router: Router,
+    open: Arc<GracefulShutdown>,
+) {
     while let Ok(place) = PLACES.acquire().await {
         let Ok((stream, peer)) = listener.accept().await else {
             // Out of descriptors, most likely, until a connection closes.
             sleep(Duration::from_millis(100)).await;
             continue;
         };
+        let peer = Peer { address: peer.ip(), is_owner: owner.as_ref().is_some_and(|it| it.is_calling_on(&stream)) };
         let _ = stream.set_nodelay(true);
         let mut stream = TimeoutStream::new(stream);
         stream.set_write_timeout(Some(WRITE_PATIENCE));
         let (stream, tls, watcher) = (Box::pin(stream), tls.clone(), open.watcher());
-        let routes = Extension(ConnectInfo(peer)).layer(router.clone());
+        let routes = Extension(peer).layer(router.clone());
         tokio::spawn(async move {
             let _place = place;
             let Some(tls) = tls else { return converse(stream, routes, watcher).await };
@@ -103,7 +120,7 @@ pub async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, router: Rou
     }
 }
 
-type Routes = axum::middleware::AddExtension<Router, ConnectInfo<std::net::SocketAddr>>;
+type Routes = axum::middleware::AddExtension<Router, Peer>;
 
 async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin + 'static, routes: Routes, watcher: Watcher) {
     let mut http = http1::Builder::new();

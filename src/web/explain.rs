@@ -3,18 +3,15 @@
 use std::sync::{Arc, Weak};
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, Request};
-use axum::http::header;
 use serde::Deserialize;
 use tokio::sync::Semaphore;
 
 use super::{Problem, Service, options};
 use crate::doctor::{Against, Origin};
-use crate::logs::{LARGEST_LOG, Refusal};
 use crate::report::{EnvironmentSource, Explanation};
 use crate::watcher::Watcher;
 
-/// Each log is held in memory while it is read.
+/// Tidying a log may copy it, and scanning it takes a thread.
 static TURNS: Semaphore = Semaphore::const_new(2);
 
 #[derive(Default, Deserialize, utoipa::IntoParams)]
@@ -29,15 +26,6 @@ pub struct Choices {
     pub environment: Option<EnvironmentSource>,
     /// An id from a report's `readings.pythons`.
     pub python: Option<String>,
-}
-
-/// Refuses a body that is announced as too large before any of it is read.
-pub async fn body(request: Request) -> Result<Bytes, Problem> {
-    let length = request.headers().get(header::CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse::<usize>().ok());
-    if length > Some(LARGEST_LOG) {
-        return Err(Refusal::TooLarge.into());
-    }
-    Bytes::from_request(request, &()).await.map_err(|rejection| Problem::new(rejection.status(), rejection.body_text()))
 }
 
 pub async fn explain(service: &Service, choices: Choices, log: Bytes) -> Result<Explanation, Problem> {

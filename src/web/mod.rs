@@ -1,8 +1,10 @@
 //! The service: pages for people and JSON for scripts and agents, over the same jobs and history.
 
 mod access;
+mod allowance;
 mod api;
 mod assets;
+mod bodies;
 mod connections;
 mod explain;
 mod input;
@@ -24,6 +26,7 @@ use tokio::task::JoinSet;
 pub use settings::Settings;
 
 use crate::doctor::{Doctor, Job, Jobs, Request};
+use access::owner::Owner;
 use problem::Problem;
 
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(3);
@@ -65,6 +68,8 @@ pub fn serve(doctor: Doctor, settings: Settings, usual: Request) -> Result<()> {
     let advice = advice(&doctor, &settings)?;
     // Each connected host holds a descriptor, and the usual limit is 1024.
     let _ = rlimit::increase_nofile_limit(2 * connections::MOST_CONNECTIONS as u64);
+    let sudo_user = usual.target.owner.sudo_user.as_deref();
+    let owner = (!settings.needs_credentials()).then(|| Arc::new(Owner::new(sudo_user)));
     let service = Service {
         jobs: Arc::new(Jobs::new(doctor)),
         usual: Arc::new(usual),
@@ -83,7 +88,8 @@ pub fn serve(doctor: Doctor, settings: Settings, usual: Request) -> Result<()> {
         advice.iter().for_each(|line| eprintln!("{line}"));
 
         let (open, router) = (Arc::new(GracefulShutdown::new()), router::router(service.clone()));
-        let accept = |listener| connections::accept(listener, tls.clone(), router.clone(), Arc::clone(&open));
+        let accept =
+            |listener| connections::accept(listener, tls.clone(), owner.clone(), router.clone(), Arc::clone(&open));
         let mut acceptors: JoinSet<_> = listeners.into_iter().map(accept).collect();
         told_to_stop.await;
         acceptors.shutdown().await;

@@ -11,9 +11,8 @@ use tower_http::set_header::SetResponseHeaderLayer;
 use tower_http::timeout::RequestBodyDeadlineLayer;
 
 use super::access::{self, sessions};
+use super::bodies::{self, LOGS, REPORTS};
 use super::{Problem, Service, api, assets, connections, pages, problem};
-use crate::doctor::LARGEST_REPORT;
-use crate::logs::LARGEST_LOG;
 
 const LARGEST_OPTIONS: usize = 64 << 10;
 const BODY_PATIENCE: Duration = Duration::from_secs(30);
@@ -22,13 +21,13 @@ const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src '
 
 pub fn router(service: Service) -> Router {
     let always = |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
-    let up_to = DefaultBodyLimit::max;
+    let large = |room| (DefaultBodyLimit::disable(), middleware::from_fn_with_state(room, bodies::admit));
     Router::new()
         .route("/", get(pages::report::front))
         .route("/machine", get(pages::report::machine))
         .route("/probe", post(pages::job::probe))
         .route("/bench", post(pages::job::bench))
-        .route("/explain", get(pages::explain::form).post(pages::explain::answer).layer(up_to(LARGEST_LOG)))
+        .route("/explain", get(pages::explain::form).post(pages::explain::answer).layer(large(&LOGS)))
         .route("/jobs/{id}", get(pages::job::follow))
         .route("/jobs/{id}/cancel", post(pages::job::cancel))
         .route("/runs", get(pages::history::list))
@@ -36,10 +35,7 @@ pub fn router(service: Service) -> Router {
         .route("/runs/{id}/accept", post(pages::report::accept))
         .route("/diff", get(pages::history::diff))
         .route("/benchmarks", get(pages::charts::page))
-        .route(
-            "/import",
-            get(pages::import::form).post(pages::import::store).layer(up_to(LARGEST_REPORT + LARGEST_OPTIONS)),
-        )
+        .route("/import", get(pages::import::form).post(pages::import::store).layer(large(&REPORTS)))
         .route("/hosts", get(pages::lab::overview))
         .route("/invite", post(pages::lab::invite))
         .route("/invitations/{id}/revoke", post(pages::lab::revoke_invitation))
@@ -58,7 +54,7 @@ pub fn router(service: Service) -> Router {
         .route("/static/{name}", get(assets::serve))
         .merge(api::routes())
         .fallback(async || Problem::not_found("there is nothing at this address"))
-        .layer(up_to(LARGEST_OPTIONS))
+        .layer(DefaultBodyLimit::max(LARGEST_OPTIONS))
         .layer(RequestBodyDeadlineLayer::new(BODY_PATIENCE))
         .layer(CatchPanicLayer::new())
         .layer(middleware::from_fn_with_state(service.clone(), access::admit))

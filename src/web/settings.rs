@@ -11,7 +11,7 @@ pub struct Settings {
     #[arg(long, env = "CUDOCTOR_LISTEN", default_value = "127.0.0.1:7373", value_name = "ADDR")]
     #[arg(value_parser = super::listen::parse)]
     pub listen: SocketAddr,
-    /// Ask for a token on loopback too, as on a shared machine
+    /// Ask your own programs for a token too, and not only other users'
     #[arg(long)]
     pub require_auth: bool,
     /// The address at which others reach the service, such as a reverse proxy's. Implies --require-auth

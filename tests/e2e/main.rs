@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod bench;
+mod callers;
 mod changes;
 mod cli;
 mod explain;
@@ -14,6 +15,7 @@ mod formats;
 mod gpu;
 mod history;
 mod lab;
+mod limits;
 mod machines;
 mod manual;
 mod mcp;
@@ -21,6 +23,7 @@ mod missing;
 mod pages;
 mod pasting;
 mod run;
+mod secrets;
 mod service;
 mod sharing;
 mod slowdowns;

@@ -10,6 +10,7 @@ else
   echo "There is no nvcc, so only the service is measured."
 fi
 python3 "$scripts/stalls.py" "$cudoctor"
+python3 "$scripts/posts.py" "$cudoctor"
 "$cudoctor" bench --json --data-dir "$scratch" > "$scratch/run.json"
 python3 "$scripts/lab.py" "$cudoctor" "$scratch/run.json"
 python3 "$scripts/lab.py" "$cudoctor" "$scratch/run.json" 0

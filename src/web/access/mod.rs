@@ -1,6 +1,7 @@
 //! Who may ask for what. A route that is not named here needs an admin, or a reader if it is a GET.
 
 pub mod loopback;
+pub mod owner;
 pub mod sessions;
 
 use axum::Extension;
@@ -10,10 +11,12 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
+use super::connections::Peer;
 use super::{Problem, Service};
 use crate::store::Role;
 
 const FROM_ANOTHER_SITE: &str = "this request was sent by another web site; open the service's address yourself";
+const NEEDS_TOKEN: &str = "this needs a token, as in `Authorization: Bearer TOKEN`. The service's owner makes one with `cudoctor token create`";
 
 /// Who is asking, for the routes that need to know.
 #[derive(Clone)]
@@ -45,7 +48,12 @@ pub fn needed(method: &Method, path: &str) -> Option<Role> {
     }
 }
 
-pub async fn admit(State(service): State<Service>, mut request: Request, next: Next) -> Result<Response, Problem> {
+pub async fn admit(
+    State(service): State<Service>,
+    Extension(peer): Extension<Peer>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
     let (headers, path) = (request.headers(), request.uri().path());
     let is_open = !service.settings.needs_credentials();
     // A refusal is a page too, and needs its style sheet.
@@ -57,7 +65,7 @@ pub async fn admit(State(service): State<Service>, mut request: Request, next: N
     }
     let caller = match needed(request.method(), path) {
         None => return Ok(next.run(request).await),
-        Some(Role::Admin | Role::Read) if is_open => {
+        Some(Role::Admin | Role::Read) if peer.is_owner => {
             Caller { role: Role::Admin, host: String::new(), is_signed_in: false, token_id: String::new() }
         }
         Some(needed) => {
@@ -82,7 +90,7 @@ async fn identify(service: &Service, headers: &HeaderMap) -> Result<Caller, Prob
     let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.to_owned());
     let is_signed_in = bearer.is_none();
     let secret = bearer.or_else(|| sessions::secret(headers));
-    let secret = secret.ok_or_else(|| refuse("this needs a token, as in `Authorization: Bearer TOKEN`"))?;
+    let secret = secret.ok_or_else(|| refuse(NEEDS_TOKEN))?;
     let holder = service.ask(move |doctor| doctor.holder(&secret)).await?;
     let holder = holder.ok_or_else(|| refuse(sessions::UNKNOWN_TOKEN))?;
     Ok(Caller { role: holder.role, host: holder.host.unwrap_or_default(), is_signed_in, token_id: holder.token_id })

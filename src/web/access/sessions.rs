@@ -1,19 +1,20 @@
 //! Signing in: a person pastes a token once, and the browser gets a secret of its own.
 
 use std::collections::HashMap;
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use askama::Template;
-use axum::Form;
-use axum::extract::{ConnectInfo, State};
+use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::{Extension, Form};
 use cookie::{Cookie, SameSite};
 use serde::Deserialize;
 
 use crate::store::Role;
+use crate::web::connections::Peer;
 use crate::web::{Problem, Service};
 
 pub const UNKNOWN_TOKEN: &str = "this token is wrong, has expired, or has been revoked";
@@ -65,14 +66,14 @@ pub async fn form() -> Result<Html<String>, Problem> {
 
 pub async fn sign_in(
     State(service): State<Service>,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    Extension(peer): Extension<Peer>,
     headers: HeaderMap,
     Form(Attempt { token, next }): Form<Attempt>,
 ) -> Result<Response, Problem> {
     service.refuse_other_sites(&headers)?;
     let next = local_path(&next);
     let again = |status, error| Ok((status, Html(SignInPage { next, error: Some(error) }.render()?)).into_response());
-    if !service.failed_sign_ins.count(peer.ip(), Instant::now()) {
+    if !service.failed_sign_ins.count(peer.address, Instant::now()) {
         return again(StatusCode::TOO_MANY_REQUESTS, "too many sign-ins have failed; try again in a minute");
     }
     let holder = match service.ask(move |doctor| doctor.holder(&token)).await? {
@@ -80,7 +81,7 @@ pub async fn sign_in(
         Some(holder) => return again(StatusCode::FORBIDDEN, super::why_not(holder.role)),
         None => return again(StatusCode::UNAUTHORIZED, UNKNOWN_TOKEN),
     };
-    service.failed_sign_ins.take_back(peer.ip());
+    service.failed_sign_ins.take_back(peer.address);
     let secret = service.ask(move |doctor| doctor.open_session(&holder, SESSION_SECONDS)).await?;
     Ok(with_cookie(&service, &headers, secret, SESSION_SECONDS, next))
 }

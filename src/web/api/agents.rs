@@ -21,7 +21,7 @@ use crate::doctor::{LONGEST_NAME, Visit, check_id};
 use crate::report::Report;
 use crate::store::{Applicant, Contact, HostRequest, Standing};
 use crate::web::access::Caller;
-use crate::web::{Problem, Service, input};
+use crate::web::{Problem, Service, allowance, input};
 
 const SHORTEST_SECRET: usize = 32;
 /// For an agent without heartbeats: longer than a deep probe in which every tool runs into its limit.
@@ -123,6 +123,7 @@ pub async fn start(State(service): State<Service>, Extension(caller): Extension<
 /// For agents: files a run under the token's host. It answers once the run is on disk, and a repeat is harmless.
 #[utoipa::path(post, path = "/api/agent/runs", request_body = Report, responses((status = 200, description = "The run's id", body = Object)))]
 pub async fn upload(State(service): State<Service>, Extension(caller): Extension<Caller>, body: Bytes) -> Reply<Value> {
+    allowance::charge(&caller.host, body.len());
     let (run, _) = service.ask(move |doctor| doctor.import(&body, Some(&caller.host))).await?;
     Ok(Json(json!({"id": run.id})))
 }

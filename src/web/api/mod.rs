@@ -8,19 +8,19 @@ mod runs;
 
 use std::sync::LazyLock;
 
-use axum::extract::{DefaultBodyLimit, Query, Request, State};
-use axum::{Json, Router};
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, Query, State};
+use axum::{Json, Router, middleware};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::{OpenApi, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use super::bodies::{self, LOGS, REPORTS};
 use super::explain::Choices;
 use super::problem::ProblemBody;
-use super::{Problem, Service};
-use crate::doctor::LARGEST_REPORT;
-use crate::logs::LARGEST_LOG;
+use super::{Problem, Service, allowance};
 use crate::report::Explanation;
 
 type Reply<T> = Result<Json<T>, Problem>;
@@ -49,13 +49,16 @@ pub fn routes() -> Router<Service> {
 }
 
 fn api() -> OpenApiRouter<Service> {
-    let large = |routes, limit| OpenApiRouter::new().routes(routes).layer(DefaultBodyLimit::max(limit));
+    let large = |routes, room| {
+        let layers = (DefaultBodyLimit::disable(), middleware::from_fn_with_state(room, bodies::admit));
+        OpenApiRouter::new().routes(routes).route_layer(layers)
+    };
     OpenApiRouter::with_openapi(Root::openapi())
         .routes(routes!(jobs::probe_now, jobs::probe))
         .routes(routes!(jobs::bench))
         .routes(routes!(jobs::job, jobs::cancel))
-        .merge(large(routes!(explain), LARGEST_LOG))
-        .merge(large(routes!(runs::list, runs::import), LARGEST_REPORT))
+        .merge(large(routes!(explain), &LOGS))
+        .merge(large(routes!(runs::list, runs::import), &REPORTS))
         .routes(routes!(runs::run, runs::annotate))
         .routes(routes!(runs::export))
         .routes(routes!(runs::accept, runs::stop_accepting))
@@ -73,7 +76,7 @@ fn api() -> OpenApiRouter<Service> {
         .routes(routes!(agents::check_in))
         .routes(routes!(agents::start))
         .routes(routes!(agents::leave))
-        .merge(large(routes!(agents::upload), LARGEST_REPORT))
+        .merge(large(routes!(agents::upload), &REPORTS).route_layer(middleware::from_fn(allowance::admit)))
         .routes(routes!(metrics::metrics))
         .routes(routes!(causes))
         .routes(routes!(openapi))
@@ -86,9 +89,9 @@ fn api() -> OpenApiRouter<Service> {
 async fn explain(
     State(service): State<Service>,
     Query(choices): Query<Choices>,
-    request: Request,
+    log: Bytes,
 ) -> Result<Json<Explanation>, Problem> {
-    super::explain::explain(&service, choices, super::explain::body(request).await?).await.map(Json)
+    super::explain::explain(&service, choices, log).await.map(Json)
 }
 
 #[derive(Serialize, ToSchema)]

@@ -1,5 +1,6 @@
 use askama::Template;
-use axum::extract::{Request, State};
+use axum::body::Bytes;
+use axum::extract::State;
 use axum::response::IntoResponse;
 use clap::ValueEnum;
 use serde::Deserialize;
@@ -33,9 +34,10 @@ pub async fn form(site: Site) -> PageResult {
 }
 
 /// Whatever comes of it, the page still has the log.
-pub async fn answer(State(service): State<Service>, site: Site, request: Request) -> PageResult {
-    let pasted: Pasted = serde_urlencoded::from_bytes(&explain::body(request).await?)
-        .map_err(|error| Problem::bad_request(error.to_string()))?;
+pub async fn answer(State(service): State<Service>, site: Site, form: Bytes) -> PageResult {
+    let pasted: Pasted =
+        serde_urlencoded::from_bytes(&form).map_err(|error| Problem::bad_request(error.to_string()))?;
+    drop(form);
     let choice = service.ask(|doctor| Ok(doctor.choice())).await?;
     let choices = Choices {
         run: pasted.platform.strip_prefix("run:").map(str::to_owned),
