@@ -41,7 +41,7 @@ pub fn examine(supervisor: Supervisor, target: &Target, work: &Work) -> Result<M
         Work::Bench(plan) => measure(supervisor, &probe, plan, &mut machine)?,
     }
     let claims = causes::judge(&machine);
-    origins::find_if_needed(&mut machine, target, &claims, supervisor.watcher);
+    origins::find_if_needed(&mut machine, target, claims.iter().filter(|claim| !claim.routine), supervisor.watcher);
     Ok(machine)
 }
 

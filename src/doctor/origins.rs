@@ -36,7 +36,7 @@ pub fn find_if_needed<'a>(
         Change::Prepend { .. } => is_service,
         Change::LimitAddressSpace(_) => true,
     };
-    let remedies = claims.into_iter().filter(|claim| !claim.routine).flat_map(|claim| &claim.remedies);
+    let remedies = claims.into_iter().flat_map(|claim| &claim.remedies);
     let is_needed = remedies.flat_map(Remedy::changes_to_variables).any(takes_something_away);
     if !is_needed || !matches!(machine.facts.startup_files, Fact::Absent) {
         return false;
