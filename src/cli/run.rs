@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Read, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -36,8 +37,13 @@ pub struct Run {
 pub fn run(doctor: &Doctor, run: &Run, own: &Request, output: Output) -> ExitCode {
     let (environment, name) = (&own.target.environment, run.program[0].to_string_lossy());
     let file = environment.find_command(&name).unwrap_or_else(|| environment.absolute(&*name));
-    let (hooks, started) = (Hooks::prepare(doctor.folder(), environment), Instant::now());
-    let ended = relay::run(&file, &run.program, &hooks.variables, &DICTIONARY);
+    relay::outlive_a_limit_on_files();
+    let started = Instant::now();
+    let hooks = relay::has_room().then(|| Hooks::prepare(doctor.folder(), environment, &file));
+    let ended = match &hooks {
+        Some(hooks) => relay::run(&file, &run.program, &hooks.variables, &DICTIONARY),
+        None => Err(relay::give_way(&file, &run.program)),
+    };
     let could_not_start = ended.as_ref().map_or(true, |ending| ending.status.code() == Some(NOT_FOUND.into()));
     if could_not_start && has_windows_line_ends(&file) {
         complain(&format!("the #! line of {name} ends in CR LF, as Windows saves it. Save the file with LF line ends"));
@@ -52,14 +58,16 @@ pub fn run(doctor: &Doctor, run: &Run, own: &Request, output: Output) -> ExitCod
 
     let limit = run.try_fixes.then(|| run.time_limit.unwrap_or(SHORTEST_RERUN.max(3 * started.elapsed())));
     let words = run.program.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let sightings = hooks.finish(!ending.status.success());
-    let watched = Watched { words, file, status: Some(ending.status), log: ending.log, sightings };
     // Trouble of cudoctor's own must not hide how the program ended.
-    if !ending.was_interrupted
-        && let Err(error) = explain(doctor, watched, &run.program, limit, own, output)
-    {
-        complain(&format!("{error:#}"));
-    }
+    let _ = catch_unwind(AssertUnwindSafe(|| {
+        let sightings = hooks.map(|hooks| hooks.finish(!ending.status.success())).unwrap_or_default();
+        let watched = Watched { words, file, status: Some(ending.status), log: ending.log, sightings };
+        if !ending.was_interrupted
+            && let Err(error) = explain(doctor, watched, &run.program, limit, own, output)
+        {
+            complain(&format!("{error:#}"));
+        }
+    }));
     relay::end_as(ending.status)
 }
 

@@ -3,7 +3,10 @@
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
+
+use regex::Regex;
 
 use super::Doctor;
 use super::watched::{Watched, has_failed};
@@ -12,12 +15,20 @@ use crate::child::{self, Environment, Pipe};
 use crate::fixes::{self, Change, Dialect, Outcome};
 use crate::logs::{Log, Scanner};
 use crate::program::{Hooks, Process};
-use crate::report::{Standing, Trial};
+use crate::report::text::pattern;
+use crate::report::{Standing, Trial, variables};
 use crate::watcher::Watcher;
 
 const MOST_RERUNS: usize = 5;
+/// One would be fooled by a program that fails every other time.
+const CONTROL_RUNS: usize = 2;
+const PASSES_ANYWAY: &str = "The program also ran to a clean end without this change, so that proves nothing.";
+const NO_CONTROL: &str =
+    "With this change the program ran to a clean end. Without it, it came to no end, so that proves nothing.";
 const SETS_IT_ITSELF: &str =
     "The program sets that variable itself, so no rerun can change it. Change it where it is set.";
+
+static OPTION: LazyLock<Regex> = LazyLock::new(|| pattern("^(-[A-Za-z]|--[a-z][a-z_-]*)$"));
 
 pub struct Rerun<'a> {
     pub doctor: &'a Doctor,
@@ -51,14 +62,15 @@ impl Rerun<'_> {
                     continue;
                 }
                 self.watcher.progress(&format!("Running the program again with the fix for {}", suspect.cause.id));
-                let mut start = self.whole_command(&changes);
-                remedy.outcome = self.run(&start, &changes);
+                let mut unchanged = self.whole_command();
+                remedy.outcome = self.prove(&unchanged, &changes);
                 if remedy.outcome.detail == SETS_IT_ITSELF
                     && let Some(process) = self.first.main_process()
                 {
-                    start = without_launcher(process, &changes);
-                    remedy.outcome = self.run(&start, &changes);
+                    unchanged = self.without_launcher(process);
+                    remedy.outcome = self.prove(&unchanged, &changes);
                 }
+                let start = unchanged.with(&changes);
                 tried.push(changes);
                 if remedy.outcome.trial == Trial::Proved {
                     suspect.status = Standing::Confirmed;
@@ -70,16 +82,45 @@ impl Rerun<'_> {
         None
     }
 
-    fn whole_command(&self, changes: &[Change]) -> Start {
-        Start {
-            file: self.first.file.clone(),
-            words: self.words.to_vec(),
-            environment: Change::apply_all(changes, self.environment),
-        }
+    fn whole_command(&self) -> Start {
+        Start { file: self.first.file.clone(), words: self.words.to_vec(), environment: self.environment.clone() }
     }
 
-    fn run(&self, start: &Start, changes: &[Change]) -> Outcome {
-        let hooks = Hooks::prepare(self.doctor.folder(), &start.environment);
+    /// For a launcher that sets the variable again. People name secrets like CUDA's variables, so unknown ones stay out.
+    fn without_launcher(&self, process: &Process) -> Start {
+        let file = process.program();
+        let arguments = process.arguments.iter().skip(1).map(OsString::from);
+        let words = [file.clone().into()].into_iter().chain(arguments).collect();
+        let mut environment = process.environment.clone();
+        for (name, _) in self.environment.differences(&process.environment).1 {
+            if variables::bears_on_cuda(&name) && !variables::is_known(&name) {
+                environment.unset(&name);
+            }
+        }
+        Start { file, words, environment }
+    }
+
+    /// A program that fails only now and then passes with any change, so it must also fail again without this one.
+    fn prove(&self, unchanged: &Start, changes: &[Change]) -> Outcome {
+        let outcome = self.run(&unchanged.with(changes), changes).unwrap_or_else(Outcome::untried);
+        if outcome.trial != Trial::Proved {
+            return outcome;
+        }
+        self.watcher.progress("Running the program again without the fix");
+        for _ in 0..CONTROL_RUNS {
+            match self.run(unchanged, &[]) {
+                Ok(control) if control.trial != Trial::Proved => {}
+                Ok(_) => return Outcome::untried(PASSES_ANYWAY),
+                Err(_) => return Outcome::untried(NO_CONTROL),
+            }
+        }
+        outcome
+    }
+
+    /// An error says why the run came to no end of its own.
+    fn run(&self, start: &Start, changes: &[Change]) -> Result<Outcome, String> {
+        // Each child starts as cudoctor, which hands the hooks on.
+        let hooks = Hooks::prepare(self.doctor.folder(), &start.environment, &child::this_program());
         let mut command = child::command(&start.file, &start.environment);
         command.args(&start.words[1..]).envs(hooks.variables.iter().cloned());
         // One scanner for each pipe, since their chunks arrive mixed.
@@ -90,11 +131,11 @@ impl Rerun<'_> {
                 Ok(status) => status,
                 Err(error) if error.kind() == ErrorKind::TimedOut => {
                     let seconds = self.limit.as_secs_f64();
-                    return Outcome::untried(format!(
+                    return Err(format!(
                         "With this change the program was still running after {seconds:.0} s, and was stopped."
                     ));
                 }
-                Err(error) => return Outcome::untried(format!("The program could not be started again: {error}.")),
+                Err(error) => return Err(format!("The program could not be started again: {error}.")),
             };
         let sightings = hooks.finish(!status.success());
         let again = Watched {
@@ -109,7 +150,7 @@ impl Rerun<'_> {
         let fell_back_at_first =
             self.first.main_process().is_some() && !self.first.used_the_gpu() && !self.first.ended_badly();
 
-        if changes.iter().filter_map(Change::variable).any(was_undone) {
+        Ok(if changes.iter().filter_map(Change::variable).any(was_undone) {
             Outcome::untried(SETS_IT_ITSELF)
         } else if has_failed(&stdout.finish()) || has_failed(&stderr.finish()) {
             Outcome::failed("With this change, the program still printed a CUDA error.")
@@ -123,22 +164,34 @@ impl Rerun<'_> {
             Outcome::untried("With this change and no input, the program met no error, and did not use the GPU either.")
         } else {
             Outcome::proved("With this change, the program ran to a clean end.")
-        }
+        })
     }
 
     fn command_line(&self, start: &Start) -> String {
         let shell = Dialect::of_shell(&self.environment.get("SHELL").unwrap_or_default());
         let dialect = if cfg!(windows) { Dialect::PowerShell } else { shell };
-        let words: Vec<_> = start.words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        let words: Vec<_> = start.words.iter().map(|word| self.shown(word, &start.environment)).collect();
         fixes::command_line(dialect, self.environment, &start.environment, &words)
+    }
+
+    /// A launcher may pass a secret as an argument, so of its words only files and the names of options are shown.
+    fn shown(&self, word: &OsString, environment: &Environment) -> String {
+        let text = word.to_string_lossy();
+        if self.words.contains(word) || environment.absolute(word).exists() || OPTION.is_match(&text) {
+            return text.into_owned();
+        }
+        match text.split_once('=') {
+            Some((option, _)) if OPTION.is_match(option) => format!("{option}=***"),
+            _ => "***".to_owned(),
+        }
     }
 }
 
-/// For a launcher that sets the variable again.
-fn without_launcher(process: &Process, changes: &[Change]) -> Start {
-    let file = process.program();
-    let words = [file.clone().into()].into_iter().chain(process.arguments.iter().skip(1).map(OsString::from)).collect();
-    Start { file, words, environment: Change::apply_all(changes, &process.environment) }
+impl Start {
+    fn with(&self, changes: &[Change]) -> Self {
+        let environment = Change::apply_all(changes, &self.environment);
+        Self { file: self.file.clone(), words: self.words.clone(), environment }
+    }
 }
 
 /// Faults that hide one another need their fixes together, and the probe has proved those already.

@@ -30,13 +30,9 @@ impl Watched {
     pub fn main_process(&self) -> Option<&Process> {
         // The driver's log does not say in which process cuInit failed. One whose GPUs were chosen for it is likeliest.
         let a_start_failed = self.a_start_failed();
-        let has_a_choice = |it: &Process| {
-            ["CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"].iter().any(|name| it.environment.get(name).is_some())
-        };
-        self.sightings
-            .processes
-            .iter()
-            .max_by_key(|it| (it.called_init, it.asked_for_driver, a_start_failed && has_a_choice(it)))
+        self.sightings.processes.iter().max_by_key(|it| {
+            (it.called_init, it.asked_for_driver, a_start_failed && it.has_chosen_gpus(), !it.libraries.is_empty())
+        })
     }
 
     pub fn used_the_gpu(&self) -> bool {

@@ -25,18 +25,6 @@ pub fn name_of_user(id: u32) -> String {
     User::from_uid(id.into()).ok().flatten().map_or_else(|| format!("user {id}"), |account| account.name)
 }
 
-/// Before glibc 2.35, an audit module makes every call into a shared library take a slow path.
-#[allow(unsafe_code)]
-pub fn audits_without_slowing() -> bool {
-    // SAFETY: glibc returns a constant string.
-    let version = unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) }.to_string_lossy();
-    version.split('.').map(|number| number.parse().unwrap_or(0)).ge([2, 35])
-}
-
-pub fn may_load_code_from(folder: &Path) -> bool {
-    nix::sys::statvfs::statvfs(folder).is_ok_and(|it| !it.flags().contains(nix::sys::statvfs::FsFlags::ST_NOEXEC))
-}
-
 pub fn is_root() -> bool {
     getuid().is_root()
 }

@@ -79,11 +79,3 @@ pub fn told_to_stop() -> io::Result<impl Future<Output = ()>> {
 pub fn name_of_user(id: u32) -> String {
     format!("user {id}")
 }
-
-pub fn audits_without_slowing() -> bool {
-    false
-}
-
-pub fn may_load_code_from(_: &Path) -> bool {
-    true
-}

@@ -34,6 +34,11 @@ impl Process {
         self.is_on_gpu |= name == "cuda-EvtHandlr";
     }
 
+    /// Which GPUs it sees, or their order, was chosen for it.
+    pub fn has_chosen_gpus(&self) -> bool {
+        ["CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"].iter().any(|name| self.environment.get(name).is_some())
+    }
+
     /// With its links followed.
     pub fn driver_file(&self) -> Option<String> {
         let loaded = self.libraries.iter().find(|path| file_name(path).starts_with("libcuda.so"))?;

@@ -53,6 +53,21 @@ pub fn launchers(mut pid: u32) -> Vec<PathBuf> {
     scripts
 }
 
+/// Every process below `pid`.
+pub fn descendants(pid: u32) -> Vec<u32> {
+    let mut found = Vec::new();
+    let mut parents = vec![pid];
+    while let Some(parent) = parents.pop() {
+        for thread in fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten() {
+            let list = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+            let children = list.split_whitespace().filter_map(|child| child.parse::<u32>().ok());
+            found.extend(children.clone());
+            parents.extend(children);
+        }
+    }
+    found
+}
+
 pub fn read(pid: u32) -> Result<Process> {
     let folder = Path::new("/proc").join(pid.to_string());
     let words = |name: &str| {

@@ -96,6 +96,12 @@ pub fn is_known(name: &str) -> bool {
     holds_paths(name) || SETTINGS.contains(&name)
 }
 
+/// How each `NAME=value` that bears on CUDA starts.
+pub fn starts_of_assignments() -> impl Iterator<Item = String> {
+    let whole_names = [LISTS, PATHS, SETTINGS].into_iter().flatten().map(|name| format!("{name}="));
+    whole_names.chain(PREFIXES.iter().map(|prefix| (*prefix).to_owned()))
+}
+
 pub fn bears_on_cuda(name: &str) -> bool {
     is_known(name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }

@@ -16,6 +16,11 @@ int main(int count, char** steps) {
         if (driver && !strcmp(step, "look")) has_started = !((int (*)(int))dlsym(driver, "cuInit"))(0);
         if (has_started && !strcmp(step, "use")) ((int (*)(void**, int))dlsym(driver, "cuDevicePrimaryCtxRetain"))(&context, 0);
         if (has_started && !strncmp(step, "provoke:", 8)) ((void (*)(char*))dlsym(driver, "fake_log_error"))(rest);
+        if (!strncmp(step, "system:", 7) && system(rest)) return 91;
+        if (!strncmp(step, "try:", 4)) dlopen(rest, RTLD_NOW);
+        if (!strcmp(step, "close")) dlclose(driver);
+        if (!strcmp(step, "linger")) sleep(3);
+        if (!strcmp(step, "quit")) _exit(0);
         if (!strcmp(step, "wait")) puts("ready"), fflush(stdout), pause();
     }
     return 0;

@@ -3,6 +3,7 @@
 //! A healthy framework makes many calls just to see whether they fail. So a failure counts only if no program can
 //! carry on after it: CUDA did not start, a kernel did not run, or the context is lost.
 
+use std::io::{BufRead, Read};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -12,6 +13,7 @@ use crate::report::text::pattern;
 
 const MOST_ERRORS: usize = 4;
 const MOST_REASONS: usize = 2;
+const LONGEST_LINE: u64 = 64 << 10;
 /// No code for this GPU, PTX that is too new, and the errors after which a context is unusable.
 const FATAL_CODES: [i32; 12] = [209, 214, 222, 223, 700, 702, 710, 714, 715, 716, 718, 719];
 /// The runtime refuses this itself, so no "Returning" line follows.
@@ -20,21 +22,21 @@ const NO_SUCH_GPU: &str = "Invalid device number";
 static RETURN: LazyLock<Regex> = LazyLock::new(|| pattern(r"^Returning ([0-9]+) \(\w+\) from (\w+)"));
 
 /// Each failure that counts, with its reasons. Running out of memory counts only if worse followed.
-pub fn errors(log: &str, program_has_failed: bool) -> Vec<String> {
+pub fn errors(log: impl BufRead, program_has_failed: bool) -> Vec<String> {
     let (mut errors, mut reasons, mut shortage) = (Vec::new(), Vec::new(), None);
-    for (_, message) in log.lines().filter_map(|line| line.split_once("[CUDA][E] ")) {
+    for line in lines(log) {
+        let Some((_, message)) = line.split_once("[CUDA][E] ") else { continue };
         let message = message.split(", to get more information").next().unwrap_or(message).trim();
         let Some((_, [code, call])) = RETURN.captures(message).map(|found| found.extract()) else {
             if message.starts_with(NO_SUCH_GPU) {
                 add(&mut errors, message.to_owned());
             } else {
-                reasons.push(message);
+                reasons.push(message.to_owned());
+                reasons.drain(..reasons.len().saturating_sub(MOST_REASONS));
             }
             continue;
         };
-        let told = reasons.split_off(reasons.len().saturating_sub(MOST_REASONS));
-        let error = [&[message], &told[..]].concat().join(". ");
-        reasons.clear();
+        let error = reasons.drain(..).fold(message.to_owned(), |error, reason| error + ". " + &reason);
         let code: i32 = code.parse().unwrap_or_default();
         if call == "cuInit" || call.starts_with("cuLaunch") || FATAL_CODES.contains(&code) {
             shortage.take().into_iter().chain([error]).for_each(|error| add(&mut errors, error));
@@ -46,6 +48,15 @@ pub fn errors(log: &str, program_has_failed: bool) -> Vec<String> {
         add(&mut errors, error);
     }
     errors
+}
+
+/// A long job's log may be larger than the memory.
+fn lines(mut log: impl BufRead) -> impl Iterator<Item = String> {
+    std::iter::from_fn(move || {
+        let mut line = Vec::new();
+        let length = log.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).ok()?;
+        (length > 0).then(|| String::from_utf8_lossy(&line).into_owned())
+    })
 }
 
 fn add(errors: &mut Vec<String>, error: String) {
@@ -73,15 +84,15 @@ mod tests {
             "Returning 1 (CUDA_ERROR_INVALID_VALUE) from cuGetProcAddress_v2",
             NO_MEMORY,
         ]);
-        assert_eq!(errors(&healthy, false), [""; 0]);
-        assert_eq!(errors(&healthy, true), [NO_MEMORY]);
+        assert_eq!(errors(healthy.as_bytes(), false), [""; 0]);
+        assert_eq!(errors(healthy.as_bytes(), true), [NO_MEMORY]);
     }
 
     #[test]
     fn a_failed_launch_comes_once_with_its_reason_and_after_the_shortage_that_led_to_it() {
         let launch = ["The block is too large", "Returning 1 (CUDA_ERROR_INVALID_VALUE) from cuLaunchKernel"];
         assert_eq!(
-            errors(&log(&[&[NO_MEMORY], &launch[..], &launch[..]].concat()), false),
+            errors(log(&[&[NO_MEMORY], &launch[..], &launch[..]].concat()).as_bytes(), false),
             [NO_MEMORY, "Returning 1 (CUDA_ERROR_INVALID_VALUE) from cuLaunchKernel. The block is too large"]
         );
     }

@@ -1,31 +1,32 @@
 //! The variables that have the loader and the driver report on a program, and what they then reported.
 
 mod driver_log;
-mod events;
+#[cfg(unix)]
+mod library;
+#[cfg(unix)]
+mod listener;
+mod marks;
+mod notes;
+mod tally;
 
-use std::fs;
+use std::fs::File;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use sha2::{Digest, Sha256};
+use anyhow::Result;
 use tempfile::TempDir;
 
-use super::{ENGINES, Process};
+use super::Process;
 use crate::child::Environment;
 use crate::data_dir::DataDir;
 
-#[cfg(unix)]
-const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/watch.so"));
-#[cfg(windows)]
-const LIBRARY: &[u8] = &[];
-
-const EVENTS: &str = "events";
 const DRIVER_LOG: &str = "driver.log";
-const CUDA_LIBRARIES: &str = "libcuda.so:libcudart.:libcublas:libcudnn:libcufft:libcusparse:libnvrtc:libnccl.";
+const LOG_VARIABLE: &str = "CUDA_LOG_FILE";
 
 pub struct Hooks {
-    /// Private, since the events hold every variable of the processes of interest.
     folder: Option<TempDir>,
+    #[cfg(unix)]
+    listener: Option<listener::Listener>,
     /// What the program gets besides the user's own variables.
     pub variables: Vec<(&'static str, String)>,
     own: Environment,
@@ -34,9 +35,9 @@ pub struct Hooks {
 
 #[derive(Default)]
 pub struct Sightings {
-    /// The loader reported on at least one process. It does not for a static or setuid program.
+    /// The hook was in at least one process. It stays out of a static or setuid program, among others.
     pub saw_the_program: bool,
-    /// Those that had to do with CUDA or a framework, in order of their start.
+    /// Those that had to do with CUDA or a framework, in order of their start. Of many that are alike, the latest.
     pub processes: Vec<Process>,
     /// The scripts that any process was given.
     pub scripts: Vec<PathBuf>,
@@ -48,43 +49,53 @@ pub struct Sightings {
 }
 
 impl Hooks {
-    /// A hook that cannot be set, or that the user has set already, is left out and noted.
-    pub fn prepare(data: Result<&DataDir>, own: &Environment) -> Self {
-        let mut hooks = Self { folder: None, variables: Vec::new(), own: own.clone(), unseen: Vec::new() };
-        if let Err(error) = hooks.set_all(data) {
+    /// `program` is the file that will be started. A hook that cannot be set, or that the user has set already, is left
+    /// out and noted.
+    pub fn prepare(data: Result<&DataDir>, own: &Environment, program: &Path) -> Self {
+        let mut hooks = Self {
+            folder: None,
+            #[cfg(unix)]
+            listener: None,
+            variables: Vec::new(),
+            own: own.clone(),
+            unseen: Vec::new(),
+        };
+        if let Err(error) = hooks.set_all(data, program) {
             hooks.unseen.push(format!("The program's own variables and libraries were not seen: {error:#}."));
         }
         hooks
     }
 
-    fn set_all(&mut self, data: Result<&DataDir>) -> Result<()> {
-        let folder = tempfile::Builder::new().prefix("cudoctor-").tempdir()?;
-        let (events, driver_log) = (folder.path().join(EVENTS), folder.path().join(DRIVER_LOG));
-        crate::os::private_file().write(true).create_new(true).open(&events)?;
-        self.folder = Some(folder);
-        self.set_unless_taken("CUDA_LOG_FILE", text(&driver_log), "the driver's own log was not read");
-
-        ensure!(cfg!(unix), "Windows has no hook for that");
-        let library = install(data?)?;
-        let marks = ENGINES
-            .iter()
-            .flat_map(|engine| engine.libraries)
-            .fold(CUDA_LIBRARIES.to_owned(), |marks, mark| marks + ":" + mark);
-        self.variables.extend([("CUDOCTOR_EVENTS", text(&events)), ("CUDOCTOR_MARKS", marks)]);
-        self.set_unless_taken(
-            "CUDA_INJECTION64_PATH",
-            library.clone(),
-            "the moment at which CUDA started was not seen",
-        );
-        if !crate::os::audits_without_slowing() {
-            self.unseen.push("The libraries that it loaded were not seen: that takes glibc 2.35 or later.".to_owned());
-            return Ok(());
+    fn set_all(&mut self, data: Result<&DataDir>, program: &Path) -> Result<()> {
+        let folder = self.folder.insert(tempfile::Builder::new().prefix("cudoctor-").tempdir()?).path().to_owned();
+        if limits_the_size_of_files() {
+            self.unseen
+                .push("The driver's own log was not read: under `ulimit -f` it could end the program.".to_owned());
+        } else {
+            self.set_unless_taken(LOG_VARIABLE, text(&folder.join(DRIVER_LOG)), "the driver's own log was not read");
         }
-        // The loader takes a list, so the user's own module stays.
-        let others = self.own.get("LD_AUDIT").unwrap_or_default();
-        let modules: Vec<_> =
-            others.split(':').filter(|it| !it.is_empty() && *it != library).chain([&*library]).collect();
-        self.variables.push(("LD_AUDIT", modules.join(":")));
+        self.set_library(data, &folder, program)
+    }
+
+    #[cfg(windows)]
+    fn set_library(&mut self, _: Result<&DataDir>, _: &Path, _: &Path) -> Result<()> {
+        anyhow::bail!("Windows has no hook for that")
+    }
+
+    #[cfg(unix)]
+    fn set_library(&mut self, data: Result<&DataDir>, folder: &Path, program: &Path) -> Result<()> {
+        let library = library::install(data?)?;
+        let may_enter = library::may_enter(&library, program)?;
+        self.listener = Some(listener::Listener::start(folder)?);
+        self.variables.push(("CUDOCTOR_WATCH", text(folder)));
+        let loss = "the moment at which CUDA started was not seen";
+        self.set_unless_taken("CUDA_INJECTION64_PATH", library.clone(), loss);
+        anyhow::ensure!(!library.contains([':', '$', ' ']), "the loader cannot take the data folder's name");
+        if may_enter {
+            // The library takes itself off this list again before the program's own code runs.
+            let preloads: Vec<_> = self.own.get("LD_PRELOAD").into_iter().chain([library]).collect();
+            self.variables.push(("LD_PRELOAD", preloads.join(":")));
+        }
         Ok(())
     }
 
@@ -95,55 +106,55 @@ impl Hooks {
         }
     }
 
+    fn value_of(&self, hook: &str) -> Option<&String> {
+        self.variables.iter().find(|(name, _)| *name == hook).map(|(_, value)| value)
+    }
+
     /// `has_failed` says whether the program ended badly, which makes more of the driver's lines count.
-    pub fn finish(self, has_failed: bool) -> Sightings {
-        let read = |name: &str| {
-            self.folder.as_ref().and_then(|folder| fs::read(folder.path().join(name)).ok()).unwrap_or_default()
-        };
-        let mut sightings = events::read(&read(EVENTS));
-        for process in &mut sightings.processes {
-            self.take_out_of(&mut process.environment);
+    pub fn finish(mut self, has_failed: bool) -> Sightings {
+        #[cfg(unix)]
+        let mut sightings = self.listener.take().map(listener::Listener::finish).unwrap_or_default();
+        #[cfg(windows)]
+        let mut sightings = Sightings::default();
+        sightings.unseen = std::mem::take(&mut self.unseen);
+
+        if let Some(log) = self.value_of(LOG_VARIABLE) {
+            let writes_there = |it: &Process| it.environment.get(LOG_VARIABLE).as_ref() == Some(log);
+            sightings.has_driver_log = sightings.processes.iter().any(|it| writes_there(it) && it.driver_keeps_a_log());
+            if let Ok(file) = File::open(log) {
+                sightings.driver_errors = driver_log::errors(BufReader::new(file), has_failed);
+            }
         }
-        let is_set = |hook: &str| self.variables.iter().any(|(name, _)| *name == hook);
-        sightings.driver_errors = driver_log::errors(&String::from_utf8_lossy(&read(DRIVER_LOG)), has_failed);
-        sightings.has_driver_log =
-            is_set("CUDA_LOG_FILE") && sightings.processes.iter().any(Process::driver_keeps_a_log);
-        sightings.unseen = self.unseen.clone();
-        if is_set("LD_AUDIT") && !sightings.saw_the_program {
-            sightings
-                .unseen
-                .push("The libraries that it loaded were not seen, as for any static or setuid program.".to_owned());
+        for process in &mut sightings.processes {
+            process.environment = self.whole_environment(&process.environment);
+        }
+        // A program that the loader refuses says nothing, and yet has kept nothing from view.
+        sightings.saw_the_program |= self.value_of("LD_PRELOAD").is_some();
+        if self.value_of("CUDOCTOR_WATCH").is_some() && !sightings.saw_the_program {
+            let sentence =
+                "It was seen only from outside, as is any static or setuid program, or one with AddressSanitizer.";
+            sightings.unseen.push(sentence.to_owned());
         }
         sightings
     }
 
-    /// A probe must not report to these hooks, nor a report show them.
-    fn take_out_of(&self, environment: &mut Environment) {
-        for (name, _) in &self.variables {
-            match self.own.get(name) {
-                Some(value) => environment.set(name, value),
-                None => environment.unset(name),
+    /// What was not noted is taken to be the user's own. A probe must not report to these hooks, nor a report show them.
+    fn whole_environment(&self, noted: &Environment) -> Environment {
+        let mut environment = marks::variables_over(noted, &self.own);
+        for (name, value) in &self.variables {
+            if environment.get(name).as_ref() == Some(value) && self.own.get(name).is_none() {
+                environment.unset(name);
             }
         }
+        environment
     }
 }
 
-/// The library stays in the data folder: a child that outlives the run still names it, and the loader would complain.
-fn install(data: &DataDir) -> Result<String> {
-    let name = format!("watch-{:.12x}.so", Sha256::digest(LIBRARY));
-    let path = std::path::absolute(data.path(&name))?;
-    if !fs::read(&path).is_ok_and(|installed| installed == LIBRARY) {
-        // Another run may have it loaded, so it is never written in place.
-        let draft = format!("{name}.{}", std::process::id());
-        data.replace(&draft, LIBRARY)?;
-        fs::rename(data.path(&draft), &path)?;
-    }
-    let path = path
-        .to_str()
-        .filter(|path| !path.contains([':', '$']))
-        .context("the loader cannot take the data folder's name")?;
-    ensure!(crate::os::may_load_code_from(data.root()), "the data folder is on a file system that runs no code");
-    Ok(path.to_owned())
+fn limits_the_size_of_files() -> bool {
+    #[cfg(unix)]
+    return rlimit::Resource::FSIZE.get_soft().is_ok_and(|limit| limit != rlimit::INFINITY);
+    #[cfg(windows)]
+    false
 }
 
 fn text(path: &Path) -> String {

@@ -62,3 +62,14 @@ pub fn run(_: &Path, words: &[OsString], variables: &[(&str, String)], dictionar
 pub fn end_as(status: ExitStatus) -> ExitCode {
     std::process::exit(status.code().unwrap_or(1))
 }
+
+/// Windows has no limits like those of `ulimit`.
+pub fn has_room() -> bool {
+    true
+}
+
+pub fn outlive_a_limit_on_files() {}
+
+pub fn give_way(_: &Path, _: &[OsString]) -> io::Error {
+    io::ErrorKind::Unsupported.into()
+}

@@ -43,6 +43,39 @@ fn a_silent_fallback_is_traced_to_the_line_that_caused_it() {
 }
 
 #[test]
+fn a_process_is_seen_however_it_starts_and_ends() {
+    let user = programmer();
+    library(&user, "llama/libggml-base.so");
+    user.write("stubs/libcuda.so.1", std::fs::read(fake().join("stub/libcuda.so.1")).unwrap());
+    let starts_a_child = "#include <unistd.h>\n#include <sys/wait.h>\n\
+        int main(int count, char** words) { if (!fork()) execv(words[1], words + 1); wait(0); }";
+    compile(&user, &["-static", &user.write("static.c", starts_a_child), "-o", "static"]);
+    let (llama, cpu_build) = ("./program load:./llama/libggml-base.so", "built-without-cuda");
+    assert_remarks(
+        &user,
+        &[
+            ("$RUN env LD_PRELOAD=libm.so.6 LD_LIBRARY_PATH=stubs ./program look close", "stub-libcuda-loaded", ""),
+            (&format!("$RUN ./program \"system:{llama} 'a b'\""), cpu_build, ""),
+            (&format!("$RUN xargs {llama} <<< a"), cpu_build, ""),
+            (&format!("$RUN ./static {llama} linger"), cpu_build, ""),
+            ("CUDA_VISIBLE_DEVICES=3 $RUN ./static ./program look", HIDDEN, ""),
+            ("$RUN ./static ./program look use", "", ""),
+            ("$RUN sh -c './program look use quit; CUDA_VISIBLE_DEVICES= ./program look'", "", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_program_that_the_loader_refuses_is_judged_by_its_launchers_variables() {
+    let user = programmer();
+    let runtime = user.write("conda/lib/libcudart.so.99", "");
+    compile(&user, &["-shared", "-Wl,-soname,libcudart.so.99", "-x", "c", "/dev/null", "-o", &runtime]);
+    compile(&user, &[&user.write("main.c", "int main(void) {}"), "-Wl,--no-as-needed", &runtime, "-o", "linked"]);
+    user.script("start.sh", "export CONDA_PREFIX=~/conda\n./linked 2> /dev/null");
+    assert_remarks(&user, &[("$RUN ./start.sh", "cuda-library-not-on-loader-path", "conda/lib")]);
+}
+
+#[test]
 fn a_build_for_the_processor_and_a_frameworks_switch_are_named() {
     let user = programmer();
     for path in [
@@ -171,7 +204,7 @@ fn a_fix_is_tried_past_the_launcher_and_not_past_the_program_itself() {
     user.script("start.sh", "export CUDA_VISIBLE_DEVICES=3\n./program look use");
     let said = remark(&in_shell(&user, "$RUN --try-fixes ./start.sh")).unwrap();
     assert_has(&said.to_string(), "the program used the GPU");
-    assert_has(said["worked"].as_str().unwrap(), "/program look use");
+    assert_has(said["worked"].as_str().unwrap(), "/program");
     assert!(
         remark(&in_shell(&user, "CUDA_VISIBLE_DEVICES=3 $RUN --try-fixes ./start.sh")).unwrap()["worked"].is_string()
     );

@@ -2,8 +2,10 @@
 
 mod elsewhere;
 mod fake_driver;
+mod harmless;
 mod on_gpu;
 mod pythons;
+mod real_programs;
 mod unchanged;
 
 use std::path::Path;

@@ -73,6 +73,19 @@ fn a_failure_to_write_is_the_programs_own_and_a_slow_reader_loses_nothing() {
 }
 
 #[test]
+fn a_deleted_data_folder_adds_nothing_to_the_output() {
+    assert_eq!(same("$RUN sh -c 'rm -rf ~/.local; /bin/echo a; sh -c \"/bin/echo b\"' 2>&1"), "a\nb\n");
+}
+
+#[test]
+fn the_loaders_variables_and_the_open_files_are_the_users_own() {
+    for own in ["", "LD_PRELOAD=", "LD_PRELOAD=libm.so.6"] {
+        let show = "env | grep ^LD_; grep -z ^LD_ /proc/$$/environ; ls /proc/self/fd";
+        assert_has(&same(&format!("{own} $RUN sh -c '{show}' 2>&1")), "LD_LIBRARY_PATH=");
+    }
+}
+
+#[test]
 #[ignore = "needs less, and Python with curses"]
 fn full_screen_programs_get_single_keys() {
     assert_eq!(same("seq 500 > text; python3 terminal.py text q $RUN less text"), "0 restored\n");

@@ -78,10 +78,13 @@ fn read_back(file: &File, start: u64, end: BorrowedFd, feed: &dyn Fn(&[u8])) -> 
     if !metadata.is_file() || metadata.len() <= start {
         return Ok(());
     }
-    let (mut reader, mut written) = (File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))?, Vec::new());
+    let mut reader = File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
     reader.seek(SeekFrom::Start(start))?;
-    reader.take(metadata.len() - start).read_to_end(&mut written)?;
-    feed(&written);
+    let mut written = reader.take(metadata.len() - start);
+    let mut chunk = [0; CHUNK];
+    while let count @ 1.. = written.read(&mut chunk)? {
+        feed(&chunk[..count]);
+    }
     Ok(())
 }
 

@@ -4,24 +4,46 @@ mod channel;
 mod signals;
 mod terminal;
 
+use std::convert::Infallible;
 use std::ffi::OsString;
-use std::io::{self, Read};
-use std::os::fd::AsFd;
-use std::os::unix::process::ExitStatusExt;
+use std::io::{self, PipeWriter, Read};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::process::{Child, Command, ExitCode, ExitStatus};
-use std::sync::{LazyLock, Mutex, PoisonError};
-use std::thread;
+use std::process::{Command, ExitCode, ExitStatus};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, LazyLock, Mutex};
+use std::thread::{self, Scope};
 
 use nix::sys::resource::{Resource, setrlimit};
 
 pub use channel::{KEEP_RELAYING, keep_relaying};
-pub use signals::{WITNESS, witness};
+pub use signals::{WITNESS, outlive_a_limit_on_files, witness};
 
 use crate::logs::{Dictionary, Scanner};
 use crate::program::Ending;
 use channel::Route;
 use signals::Forwarder;
+use terminal::Terminal;
+
+/// What watching may come to need. Most of it is address space that the allocator reserves for each thread.
+const ROOM_TO_WATCH: usize = 256 << 20;
+
+/// Under a tight `ulimit -v`, cudoctor could die while the program runs, and take the program's output with it.
+pub fn has_room() -> bool {
+    let mut room = Vec::<u8>::new();
+    let has_room = room.try_reserve_exact(ROOM_TO_WATCH).is_ok();
+    // Without a use, the optimizer would take the allocation for granted.
+    std::hint::black_box(&room);
+    has_room
+}
+
+/// Becomes the program, unwatched. Returns only if that cannot be started.
+pub fn give_way(file: &Path, words: &[OsString]) -> io::Error {
+    let Err(error) = start::<Infallible>(file, &words[0], |command| Err(command.args(&words[1..]).exec()));
+    error
+}
 
 /// `file` is what the first word names. The dictionary is built only once there is output to read.
 pub fn run(
@@ -30,49 +52,77 @@ pub fn run(
     variables: &[(&str, String)],
     dictionary: &LazyLock<Dictionary>,
 ) -> io::Result<Ending> {
-    let mut forwarder = Forwarder::new()?;
-    let (out, for_out) = Route::to(io::stdout().as_fd())?;
-    // Two routes to one file would not keep their order.
-    let (routes, for_error) = if same_file::Handle::stdout()? == same_file::Handle::stderr()? {
-        (vec![out], for_out.try_clone()?)
-    } else {
-        let (error, for_error) = Route::to(io::stderr().as_fd())?;
-        (vec![out, error], for_error)
-    };
-    let spawn = |command: &mut Command| {
-        command
-            .args(&words[1..])
-            .envs(variables.iter().cloned())
-            .stdout(for_out.try_clone()?)
-            .stderr(for_error.try_clone()?)
-            .spawn()
-    };
-    let mut program = start(file, &words[0], spawn)?;
-    drop((for_out, for_error));
-
-    let terminals = routes.iter().filter_map(Route::terminal).collect::<Vec<_>>();
     let scanner = Mutex::new(None);
     let feed = |bytes: &[u8]| {
-        scanner
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get_or_insert_with(|| Scanner::new(dictionary))
-            .feed(bytes);
+        // A panic poisons the lock, which ends the reading and not the relay.
+        let _ = catch_unwind(AssertUnwindSafe(|| {
+            if let Ok(mut scanner) = scanner.lock() {
+                scanner.get_or_insert_with(|| Scanner::new(dictionary)).feed(bytes);
+            }
+        }));
     };
-    let (end_is_near, program_runs) = io::pipe()?;
-    let status = thread::scope(|scope| {
-        for route in routes {
-            scope.spawn(|| route.follow(end_is_near.as_fd(), &feed));
-        }
-        let status = forwarder.wait_for(&mut program, || terminals.iter().for_each(|terminal| terminal.copy_size()));
+    let (status, was_interrupted) = thread::scope(|scope| {
+        // All that can fail is done before the program starts.
+        let Ok((mut forwarder, relays)) = Forwarder::new().and_then(|it| Ok((it, Relays::start(scope, &feed)?))) else {
+            return Err(give_way(file, words));
+        };
+        let Relays { for_out, for_error, terminals, program_runs } = relays;
+        let spawn = |command: &mut Command| {
+            command.args(&words[1..]).envs(variables.iter().cloned());
+            command.stdout(for_out.try_clone()?).stderr(for_error.try_clone()?).spawn()
+        };
+        let started = start(file, &words[0], spawn);
+        drop((for_out, for_error));
+        let mut program = match started {
+            Err(error) if is_a_shortage(&error) => return Err(give_way(file, words)),
+            started => started?,
+        };
+        let status = forwarder.wait_for(&mut program, || terminals.iter().for_each(Terminal::copy_size))?;
         drop(program_runs);
-        status
-    })?;
-    let log = scanner.into_inner().unwrap_or_else(PoisonError::into_inner).map(Scanner::finish).unwrap_or_default();
-    Ok(Ending { status, log, was_interrupted: forwarder.was_interrupted() })
+        keep_status_through_an_abort(status);
+        Ok((status, forwarder))
+    })
+    .map(|(status, mut forwarder)| (status, forwarder.was_interrupted()))?;
+    let finish = || scanner.into_inner().ok().flatten().map(Scanner::finish);
+    let log = catch_unwind(AssertUnwindSafe(finish)).ok().flatten().unwrap_or_default();
+    Ok(Ending { status, log, was_interrupted })
 }
 
-fn start(file: &Path, name: &OsString, spawn: impl Fn(&mut Command) -> io::Result<Child>) -> io::Result<Child> {
+/// The threads that carry the program's output, and its ends of their routes.
+struct Relays {
+    for_out: OwnedFd,
+    for_error: OwnedFd,
+    terminals: Vec<Terminal>,
+    /// The threads finish once this is closed.
+    program_runs: PipeWriter,
+}
+
+impl Relays {
+    fn start<'a>(scope: &'a Scope<'a, '_>, feed: &'a (dyn Fn(&[u8]) + Sync)) -> io::Result<Self> {
+        let (out, for_out) = Route::to(io::stdout().as_fd())?;
+        // Two routes to one file would not keep their order.
+        let (routes, for_error) = if same_file::Handle::stdout()? == same_file::Handle::stderr()? {
+            (vec![out], for_out.try_clone()?)
+        } else {
+            let (error, for_error) = Route::to(io::stderr().as_fd())?;
+            (vec![out, error], for_error)
+        };
+        let terminals = routes.iter().filter_map(Route::terminal).collect();
+        let (end_is_near, program_runs) = io::pipe()?;
+        for route in routes {
+            let end_is_near = end_is_near.try_clone()?;
+            thread::Builder::new().spawn_scoped(scope, move || route.follow(end_is_near.as_fd(), feed))?;
+        }
+        Ok(Self { for_out, for_error, terminals, program_runs })
+    }
+}
+
+/// A limit on processes, files or memory may leave room for the program alone.
+fn is_a_shortage(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EMFILE | libc::ENOMEM))
+}
+
+fn start<T>(file: &Path, name: &OsString, spawn: impl Fn(&mut Command) -> io::Result<T>) -> io::Result<T> {
     let error = match spawn(&mut Command::new(name)) {
         Ok(program) => return Ok(program),
         Err(error) => error,
@@ -94,5 +144,15 @@ pub fn end_as(status: ExitStatus) -> ExitCode {
         let _ = setrlimit(Resource::RLIMIT_CORE, 0, 0);
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
-    ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+    ExitCode::from(as_a_shell_tells(status) as u8)
+}
+
+/// Rust aborts when memory or a stack runs out.
+fn keep_status_through_an_abort(status: ExitStatus) {
+    let always = Arc::new(AtomicBool::new(true));
+    let _ = signal_hook::flag::register_conditional_shutdown(libc::SIGABRT, as_a_shell_tells(status), always);
+}
+
+fn as_a_shell_tells(status: ExitStatus) -> i32 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)
 }

@@ -5,6 +5,8 @@
 
 use std::io::{self, Read, Write};
 use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
@@ -91,12 +93,23 @@ pub fn witness(mut arguments: impl Iterator<Item = std::ffi::OsString>) -> ExitC
     ExitCode::SUCCESS
 }
 
-/// A signal that is ignored, as under nohup, gets no handler. That way the program inherits the ignoring.
+/// Under `ulimit -f`, a write of cudoctor's own then fails, where it would have ended cudoctor.
+pub fn outlive_a_limit_on_files() {
+    for signal in not_ignored([SIGXFSZ]) {
+        let _ = signal_hook::flag::register(signal, Arc::new(AtomicBool::new(false)));
+    }
+}
+
 fn caught() -> impl Iterator<Item = i32> {
+    not_ignored(PASSED_ON)
+}
+
+/// A signal that is ignored, as under nohup, gets no handler. That way the program inherits the ignoring.
+fn not_ignored(signals: impl IntoIterator<Item = i32>) -> impl Iterator<Item = i32> {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:")).unwrap_or_default();
     let ignored = u64::from_str_radix(mask.trim(), 16).unwrap_or_default();
-    PASSED_ON.into_iter().filter(move |&signal| ignored & bit(signal) == 0)
+    signals.into_iter().filter(move |&signal| ignored & bit(signal) == 0)
 }
 
 fn bit(signal: i32) -> u64 {

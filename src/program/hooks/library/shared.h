@@ -1,0 +1,125 @@
+// What the parts of the watching library share.
+//
+// The library must leave no trace in a program. So it has no thread-local data, allocates nothing, keeps no file open,
+// and makes its own system calls, which leaves `errno` alone.
+#pragma once
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <link.h>
+#include <sys/syscall.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+#define PRELOAD "LD_PRELOAD="
+#define FOLDER "CUDOCTOR_WATCH="
+
+extern char** __environ;
+
+static inline long call(long number, long a, long b, long c, long d) {
+#if defined(__x86_64__)
+    register long fourth __asm__("r10") = d;
+    __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(fourth) : "rcx", "r11", "memory");
+    return number;
+#elif defined(__aarch64__)
+    register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b;
+    register long x2 __asm__("x2") = c, x3 __asm__("x3") = d;
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3) : "memory");
+    return x0;
+#else
+    return -1;
+#endif
+}
+
+static inline long open_at(long folder, const char* path, long flags) {
+    return call(SYS_openat, folder, (long)path, flags | O_CLOEXEC | O_NONBLOCK, 0);
+}
+
+static inline void close_file(long file) {
+    if (file >= 0) call(SYS_close, file, 0, 0, 0);
+}
+
+// Reads the start of a file as text, which is empty if that fails.
+static inline void read_text(long folder, const char* path, char* text, long size) {
+    long file = open_at(folder, path, O_RDONLY);
+    long length = file < 0 ? 0 : call(SYS_read, file, (long)text, size - 1, 0);
+    text[length > 0 ? length : 0] = 0;
+    close_file(file);
+}
+
+static inline int own_id(void) { return call(SYS_getpid, 0, 0, 0, 0); }
+
+static inline long length_of(const char* text) {
+    long length = 0;
+    while (text[length]) length++;
+    return length;
+}
+
+// Returns the end of the copy.
+static inline char* copy(char* to, const char* text) {
+    while ((*to = *text++)) to++;
+    return to;
+}
+
+// What follows `start` in `text`, or NULL if it starts otherwise.
+static inline const char* after(const char* text, const char* start) {
+    while (*start && *text == *start) text++, start++;
+    return *start ? 0 : text;
+}
+
+// What follows the first `part` in `text`, or NULL if there is none.
+static inline const char* past(const char* text, const char* part) {
+    while (*text && !after(text, part)) text++;
+    return after(text, part);
+}
+
+static inline int is_same(const char* text, const char* other) {
+    const char* rest = after(text, other);
+    return rest && !*rest;
+}
+
+static inline const char* file_name(const char* path) {
+    const char* name = path;
+    for (; *path; path++) {
+        if (*path == '/') name = path + 1;
+    }
+    return name;
+}
+
+// `start` is a name with its equals sign.
+static inline const char* value_in(char* const* variables, const char* start) {
+    for (; variables && *variables; variables++) {
+        if (after(*variables, start)) return after(*variables, start);
+    }
+    return 0;
+}
+
+// note.c: the way to cudoctor.
+enum { FRAME_BYTES = 1024 };
+struct note {
+    int process, thread;
+    unsigned short length, is_last;
+    char bytes[FRAME_BYTES];
+};
+extern char notes_pipe[];
+void begin_note(struct note* note, const char* event);
+void add_text(struct note* note, char tag, const char* text);
+void add_number(struct note* note, char tag, unsigned long number);
+void end_note(struct note* note);
+
+// next.c: the functions that this library stands in front of.
+const char* own_path(void);
+void* next_function(void** known, const char* name);
+#define NEXT(name)          \
+    ({                      \
+        static void* known; \
+        (__typeof__(&name))next_function(&known, #name); \
+    })
+
+// children.c: which programs get the library too.
+char* own_place_in(const char* preloads);
+
+// watch.c: what is noted.
+int is_watching(void);
+void note_launch(const char* program, char* const* words, char* const* variables);
+void note_request(const char* library);
+void note_new_libraries(void);
+void note_end(void);
