@@ -1,14 +1,17 @@
-"""Times programs with and without `cudoctor run`, in turns.
+"""Times programs with and without `cudoctor run`, in turns, and takes its memory under a flood of children.
 
 Usage: python3 tests/measure/watching.py PATH-TO-CUDOCTOR
 """
 
 import importlib.util
+import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 TRAINING = """import torch
 model = torch.nn.Sequential(torch.nn.Conv2d(3, 32, 3), torch.nn.ReLU(), torch.nn.Conv2d(32, 32, 3)).cuda()
@@ -43,9 +46,24 @@ def compare(name: str, command: list[str], pairs: int, at_once: int = 1) -> None
     print(f"{name}: {bare:.3f} s, watching adds {cost}", flush=True)
 
 
+def flood(children: int) -> None:
+    """Each child starts CUDA in the fake driver, and makes a context."""
+    fake = Path(__file__).parent.parent / "fake"
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["bash", fake / "build.sh", folder], check=True)
+        subprocess.run(["cc", fake / "steps.c", "-ldl", "-o", f"{folder}/program"], check=True)
+        Path(folder, "driver").write_text("threads yes\n")
+        variables = {**os.environ, "LD_LIBRARY_PATH": f"{folder}/with-log", "FAKE_DRIVER": f"{folder}/driver"}
+        job = f"seq {children} | xargs -P2 -n1 {folder}/program look use && grep VmHWM /proc/$PPID/status"
+        ended = subprocess.run([sys.argv[1], "run", "sh", "-c", job], env=variables, capture_output=True, check=True)
+    print(f"{children} children that start CUDA: at most {int(ended.stdout.split()[1]) / 1024:.0f} MB", flush=True)
+
+
 def main() -> None:
     compare("echo", ["/bin/echo", "hello"], 50)
     compare("Python", [sys.executable, "-c", "print('hello')"], 50)
+    compare("1,000 children", ["sh", "-c", "seq 1000 | xargs -n1 true"], 10)
+    flood(100_000)
     if importlib.util.find_spec("torch"):
         # One run varies by more than watching costs, so it takes many.
         compare("PyTorch", [sys.executable, "-c", TRAINING], 48, at_once=6)

@@ -2,7 +2,7 @@
 //!
 //! Only headers of files are read, and nothing that a log names is run.
 
-mod binary;
+pub mod binary;
 mod cdi;
 mod index;
 mod libraries;

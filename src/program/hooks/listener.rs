@@ -42,9 +42,9 @@ impl Listener {
         Ok(Self { thread: thread::Builder::new().spawn(move || listen(&pipe, &end))?, program_runs })
     }
 
-    pub fn finish(self) -> Sightings {
+    pub fn finish(self, has_failed: bool) -> Sightings {
         drop(self.program_runs);
-        self.thread.join().unwrap_or_default().finish()
+        self.thread.join().unwrap_or_default().finish(has_failed)
     }
 }
 

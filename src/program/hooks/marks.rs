@@ -1,9 +1,10 @@
 //! Which libraries make a process one of interest, and which of its variables are noted.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use crate::child::Environment;
-use crate::facts::lookup::file_name;
+use crate::facts::lookup::{binary, file_name};
 use crate::program::ENGINES;
 use crate::report::variables;
 
@@ -26,6 +27,17 @@ pub fn text() -> String {
 
 pub fn is_of_interest(library: &str) -> bool {
     libraries().any(|start| file_name(library).starts_with(start))
+}
+
+pub fn is_the_driver(library: &str) -> bool {
+    file_name(library).starts_with("libcuda.so")
+}
+
+/// The libraries of interest that a file links to.
+pub fn needed_by(file: &Path) -> Vec<String> {
+    let mut needed = binary::read(file).unwrap_or_default().needed;
+    needed.retain(|name| is_of_interest(name));
+    needed
 }
 
 /// The marked variables of `seen`, and all others of `rest`.

@@ -113,7 +113,7 @@ impl Hooks {
     /// `has_failed` says whether the program ended badly, which makes more of the driver's lines count.
     pub fn finish(mut self, has_failed: bool) -> Sightings {
         #[cfg(unix)]
-        let mut sightings = self.listener.take().map(listener::Listener::finish).unwrap_or_default();
+        let mut sightings = self.listener.take().map(|listener| listener.finish(has_failed)).unwrap_or_default();
         #[cfg(windows)]
         let mut sightings = Sightings::default();
         sightings.unseen = std::mem::take(&mut self.unseen);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use crate::facts::lookup::file_name;
+use super::marks;
 use crate::program::Process;
 
 /// A frame starts with the ids of its process and thread, its length, and whether it ends its note.
@@ -32,6 +32,8 @@ pub struct Note {
     pub process: Process,
     /// Whether it lists the process's variables.
     pub has_variables: bool,
+    /// A library that it could not load.
+    pub refused: Option<PathBuf>,
 }
 
 /// Puts notes together from frames, which arrive mixed.
@@ -83,7 +85,7 @@ impl Note {
 
     fn take(&mut self, tag: u8, value: String) {
         let process = &mut self.process;
-        process.asked_for_driver |= matches!(tag, b'l' | b'w') && file_name(&value).starts_with("libcuda.so");
+        process.asked_for_driver |= matches!(tag, b'l' | b'w') && marks::is_the_driver(&value);
         match tag {
             b'E' => {
                 self.event = match &*value {
@@ -101,6 +103,7 @@ impl Note {
             b'a' => process.arguments.push(value),
             b'l' if !value.is_empty() => process.libraries.push(value),
             b't' => process.note_thread(value.trim_end()),
+            b'f' => self.refused = Some(value.into()),
             b'V' => self.has_variables = true,
             b'v' => {
                 if let Some((name, value)) = value.split_once('=').filter(|(name, _)| !name.is_empty()) {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
-use super::Sightings;
 use super::notes::{Event, Note};
+use super::{Sightings, marks};
 use crate::program::Process;
 
 const MOST_SCRIPTS: usize = 200;
@@ -18,7 +18,7 @@ const BYTES_A_TEXT: usize = 48;
 const READ_AT_START: [&str; 2] = ["LD_LIBRARY_PATH", "LD_PRELOAD"];
 
 /// All that decides which process a diagnosis is about. Of those that agree in it, the latest stands for the rest.
-type Kind = [bool; 5];
+type Kind = [bool; 6];
 
 #[derive(Default)]
 pub struct Tally {
@@ -35,6 +35,8 @@ struct Entry {
     number: u64,
     source: Source,
     process: Process,
+    /// It could not load something that links to a library of interest.
+    wanted_cuda: bool,
     bytes: usize,
 }
 
@@ -48,7 +50,7 @@ enum Source {
 
 impl Tally {
     pub fn take(&mut self, note: Note) {
-        let Note { pid, event, mut process, has_variables } = note;
+        let Note { pid, event, mut process, has_variables, refused } = note;
         self.saw_a_start |= event == Event::Start;
         let bytes = bytes_of(&process);
         match (event, self.followed.get_mut(&pid)) {
@@ -57,12 +59,19 @@ impl Tally {
                 process.file = named.unwrap_or(process.file);
                 self.follow(pid, Source::Launch, process);
             }
+            // A forked child counts once it names itself or has used a GPU.
+            (_, None) if process.arguments.is_empty() && !process.is_on_gpu => {}
             (Event::Start, _) | (_, None) => self.follow(pid, Source::Inside, process),
             (_, Some(entry)) => {
                 absorb(&mut entry.process, process, has_variables);
                 entry.bytes += bytes;
                 self.followed_bytes += bytes;
             }
+        }
+        if let Some((file, entry)) = refused.zip(self.followed.get_mut(&pid)) {
+            let needed = marks::needed_by(&entry.process.environment.absolute(file));
+            entry.wanted_cuda |= !needed.is_empty();
+            entry.process.asked_for_driver |= needed.iter().any(|name| marks::is_the_driver(name));
         }
         if event == Event::End {
             self.retire(pid);
@@ -79,11 +88,14 @@ impl Tally {
         self.make_room();
     }
 
-    pub fn finish(mut self) -> Sightings {
+    pub fn finish(mut self, has_failed: bool) -> Sightings {
         for pid in self.followed.keys().copied().collect::<Vec<_>>() {
             self.retire(pid);
         }
         let mut entries: Vec<_> = self.ended.into_values().collect();
+        // A program may also have been just about to start, or have rights that keep the loader from any hook.
+        entries
+            .retain(|it| it.source != Source::Launch || has_failed || !marks::needed_by(&it.process.file).is_empty());
         entries.sort_by_key(|entry| entry.number);
         let processes = entries.into_iter().map(|entry| entry.process).collect();
         Sightings { saw_the_program: self.saw_a_start, processes, scripts: self.scripts, ..Sightings::default() }
@@ -105,15 +117,17 @@ impl Tally {
         self.count += 1;
         let bytes = bytes_of(&process);
         self.followed_bytes += bytes;
-        self.followed.insert(pid, Entry { number: self.count, source, process, bytes });
+        self.followed.insert(pid, Entry { number: self.count, source, process, wanted_cuda: false, bytes });
     }
 
     fn retire(&mut self, pid: u32) {
         let Some(entry) = self.followed.remove(&pid) else { return };
         self.followed_bytes -= entry.bytes;
         let it = &entry.process;
-        let kind = [it.called_init, it.asked_for_driver, it.is_on_gpu, it.has_chosen_gpus(), !it.libraries.is_empty()];
-        let is_of_interest = it.called_init || !it.libraries.is_empty() || entry.source == Source::Launch;
+        let has_loaded = !it.libraries.is_empty();
+        let never_started = entry.source == Source::Launch;
+        let kind = [it.called_init, it.asked_for_driver, it.is_on_gpu, it.has_chosen_gpus(), has_loaded, never_started];
+        let is_of_interest = it.called_init || it.is_on_gpu || has_loaded || never_started || entry.wanted_cuda;
         if is_of_interest && self.ended.get(&kind).is_none_or(|other| other.number < entry.number) {
             self.ended.insert(kind, entry);
         }
@@ -181,7 +195,7 @@ mod tests {
         tell(&mut tally, 7, &["Estart|x/bin/python|apython|V|vLD_LIBRARY_PATH=/a"]);
         tell(&mut tally, 7, &["Eload|l/lib/libc.so.6|wlibcuda.so.1|V|vA=1", "Einit|V|vA=2|vLD_LIBRARY_PATH=/b"]);
         tell(&mut tally, 7, &["Eend|V|vA=3|tcuda-EvtHandlr\n"]);
-        let [process] = &tally.finish().processes[..] else { panic!("only Python is of interest") };
+        let [process] = &tally.finish(false).processes[..] else { panic!("only Python is of interest") };
         let value = |name| process.environment.get(name).unwrap();
         assert_eq!((value("A"), value("LD_LIBRARY_PATH")), ("2".into(), "/a".into()));
         assert!(process.asked_for_driver && process.called_init && process.is_on_gpu);
@@ -197,7 +211,7 @@ mod tests {
             assert!(tally.followed.len() <= MOST_FOLLOWED);
         }
         tell(&mut tally, std::process::id(), &["Eload|llibtorch_cpu.so"]);
-        let names: Vec<_> = tally.finish().processes.into_iter().flat_map(|process| process.arguments).collect();
+        let names: Vec<_> = tally.finish(false).processes.into_iter().flat_map(|process| process.arguments).collect();
         assert_eq!(names, ["parent", "7", "9999"]);
     }
 }

@@ -54,7 +54,11 @@ fn a_process_is_seen_however_it_starts_and_ends() {
     assert_remarks(
         &user,
         &[
-            ("$RUN env LD_PRELOAD=libm.so.6 LD_LIBRARY_PATH=stubs ./program look close", "stub-libcuda-loaded", ""),
+            (
+                "$RUN env LD_PRELOAD=libm.so.6 LD_LIBRARY_PATH=~/stubs:$LD_LIBRARY_PATH ./program look close",
+                "stub-libcuda-loaded",
+                "",
+            ),
             (&format!("$RUN ./program \"system:{llama} 'a b'\""), cpu_build, ""),
             (&format!("$RUN xargs {llama} <<< a"), cpu_build, ""),
             (&format!("$RUN ./static {llama} linger"), cpu_build, ""),
@@ -73,6 +77,16 @@ fn a_program_that_the_loader_refuses_is_judged_by_its_launchers_variables() {
     compile(&user, &[&user.write("main.c", "int main(void) {}"), "-Wl,--no-as-needed", &runtime, "-o", "linked"]);
     user.script("start.sh", "export CONDA_PREFIX=~/conda\n./linked 2> /dev/null");
     assert_remarks(&user, &[("$RUN ./start.sh", "cuda-library-not-on-loader-path", "conda/lib")]);
+}
+
+#[test]
+fn a_plug_in_that_finds_no_driver_has_asked_for_one() {
+    let user = programmer();
+    let driver = fake().join("working/libcuda.so.1");
+    let source = user.write("backend.c", "");
+    compile(&user, &["-shared", &source, "-Wl,--no-as-needed", driver.to_str().unwrap(), "-o", "backend.so"]);
+    assert!(remark(&in_shell(&user, "$RUN env -u LD_LIBRARY_PATH ./program try:./backend.so")).is_some());
+    assert_remarks(&user, &[("$RUN env -u LD_LIBRARY_PATH ./program try:./absent.so", "", "")]);
 }
 
 #[test]

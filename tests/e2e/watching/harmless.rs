@@ -52,9 +52,10 @@ fn no_limit_on_cudoctor_changes_a_programs_status_or_output() {
 fn a_job_of_many_children_that_start_cuda_ends_well_under_a_limit_on_memory() {
     let user = programmer().with("BALLAST", &"x".repeat(30_000));
     user.driver_does("");
-    let ran = in_shell(&user, "ulimit -v 400000; seq 2000 | $RUN xargs -n1 ./program look; echo $?");
-    assert_eq!(ran.stdout, "0\n");
-    assert_has(&remark(&ran).unwrap()["candidates"][0].to_string(), "ulimit -v");
+    let ran = in_shell(&user, "ulimit -v 400000; seq 10000 | $RUN xargs -P2 -n1 ./program look");
+    assert_eq!(ran.status, Some(0), "{}", ran.stderr);
+    let inits = user.driver_log().iter().filter(|(event, _)| event == "init").count();
+    assert_eq!(inits, 10_000);
 }
 
 #[test]

@@ -36,7 +36,10 @@ const SOURCES: [(&str, &str); 11] = [
         "package main\nimport (\"os\"; \"os/exec\")\n\
         func main() { out, _ := exec.Command(\"./hello32\").CombinedOutput(); os.Stdout.Write(out); os.Exit(3) }",
     ),
-    ("hello.rs", "fn main() { std::process::Command::new(\"echo\").arg(\"hello\").status().unwrap(); panic!() }"),
+    (
+        "hello.rs",
+        "fn main() { std::process::Command::new(\"echo\").arg(\"hello\").status().unwrap(); std::process::exit(3) }",
+    ),
     (
         "Hello.java",
         "class Hello { public static void main(String[] words) throws Exception {\n\
@@ -100,7 +103,7 @@ const PROGRAMS: &[(i32, &str)] = &[
     (0, "rustc --version"),
     (0, "rustc --emit=metadata hello.rs"),
     (0, "cargo --version"),
-    (101, "./rust"),
+    (3, "./rust"),
     (1, "go run hello.go"),
     (3, "./static-go"),
     (3, "./linked-go"),

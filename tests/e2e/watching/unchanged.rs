@@ -80,9 +80,21 @@ fn a_deleted_data_folder_adds_nothing_to_the_output() {
 #[test]
 fn the_loaders_variables_and_the_open_files_are_the_users_own() {
     for own in ["", "LD_PRELOAD=", "LD_PRELOAD=libm.so.6"] {
-        let show = "env | grep ^LD_; grep -z ^LD_ /proc/$$/environ; ls /proc/self/fd";
+        let show = "env | grep ^LD_ | sort; grep -z ^LD_ /proc/$$/environ | sort -z; ls /proc/self/fd";
         assert_has(&same(&format!("{own} $RUN sh -c '{show}' 2>&1")), "LD_LIBRARY_PATH=");
     }
+}
+
+#[test]
+fn the_kernels_values_still_follow_the_variables() {
+    let walk = "int main(int count, char** words, char** variables) { while (*variables++); return !*variables; }";
+    assert_eq!(same(&format!("cc -x c - -o walk <<< '{walk}'; $RUN ./walk && $RUN env ./walk; echo $?")), "0\n");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn machines_add_nothing_to_the_output_of_another_users_child() {
+    assert_eq!(same("$RUN setpriv --reuid nobody /bin/echo a 2>&1"), "a\n");
 }
 
 #[test]

@@ -23,6 +23,13 @@ static int read_at(long file, void* into, long size, long offset) {
 
 static int is_allowed(const char* path, int access) { return !call(SYS_faccessat, AT_FDCWD, (long)path, access, 0); }
 
+// A sandbox may refuse to open what `is_allowed` allows.
+static int can_be_read(const char* path) {
+    long file = open_at(AT_FDCWD, path, O_RDONLY);
+    close_file(file);
+    return file >= 0;
+}
+
 static mode_t mode_of(const char* path) {
     struct stat file;
     file.st_mode = 0;
@@ -127,7 +134,7 @@ static int may_hand_on(char* const* variables) {
     const char* preloads = value_in(variables, PRELOAD) ?: "";
     return is_watching() && value_in(variables, FOLDER) && !own_place_in(preloads) &&
            count_of(variables) <= MOST_VARIABLES && length_of(preloads) + length_of(own_path()) < LONGEST_TEXT &&
-           is_allowed(notes_pipe, W_OK) && is_allowed(own_path(), R_OK) && !is_being_examined(variables);
+           is_allowed(notes_pipe, W_OK) && can_be_read(own_path()) && !is_being_examined(variables);
 }
 
 // For cudoctor, which starts the first program.
@@ -169,12 +176,13 @@ static int start(enum way way, const char* program, char* const* words, char* co
 
     // A program that lacks a library ends before it can say who it is.
     if (!how) note_launch(program, words, variables);
-    long count = count_of(variables);
-    char preloads[sizeof PRELOAD + LONGEST_TEXT], *changed[count + 2];
+    char preloads[sizeof PRELOAD + LONGEST_TEXT], *changed[count_of(variables) + 2], **end = changed;
     write_preloads(preloads, variables);
-    for (long i = 0; i < count; i++) changed[i] = after(variables[i], PRELOAD) ? preloads : variables[i];
-    changed[count] = value_in(variables, PRELOAD) ? 0 : preloads;
-    changed[count + 1] = 0;
+    for (char* const* variable = variables; *variable; variable++) {
+        if (!after(*variable, LEFTOVER_NAME "=")) *end++ = after(*variable, PRELOAD) ? preloads : *variable;
+    }
+    if (!value_in(variables, PRELOAD)) *end++ = preloads;
+    *end = 0;
     return start_with(&it, changed);
 }
 
@@ -240,7 +248,7 @@ static const char* watched_command(const char* command, char line[static 4 * LON
     char preloads[sizeof PRELOAD + LONGEST_TEXT];
     write_preloads(preloads, __environ);
     if (length_of(preloads) + length_of(command) > LONGEST_TEXT) return command;
-    char* end = quote(copy(line, "export "), preloads);
+    char* end = quote(copy(line, "unset " LEFTOVER_NAME "; export "), preloads);
     copy(quote(copy(end, "; exec /bin/sh -c "), command), " sh");
     return line;
 }

@@ -10,6 +10,8 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 #define PRELOAD "LD_PRELOAD="
+// What LD_PRELOAD is renamed to, in place, once it has served.
+#define LEFTOVER_NAME "CUDOCTOR__"
 #define FOLDER "CUDOCTOR_WATCH="
 
 extern char** __environ;
@@ -108,9 +110,9 @@ void end_note(struct note* note);
 // next.c: the functions that this library stands in front of.
 const char* own_path(void);
 void* next_function(void** known, const char* name);
-#define NEXT(name)          \
-    ({                      \
-        static void* known; \
+#define NEXT(name)                                       \
+    ({                                                   \
+        static void* known;                              \
         (__typeof__(&name))next_function(&known, #name); \
     })
 

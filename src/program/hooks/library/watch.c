@@ -5,6 +5,8 @@
 
 #include <sys/resource.h>
 
+#define DRIVER_LOG "CUDA_LOG_FILE="
+
 static char** arguments;
 // Two lines from cudoctor: how the names of the libraries of interest start, and how the variables to note do.
 static char marks[4096];
@@ -13,6 +15,8 @@ static const char* variable_marks = "";
 // These hold a process's id, so that a forked child does not take them for its own.
 static int has_loaded_more, is_of_interest;
 static unsigned long noted_libraries[2048];
+// The file that was last asked for by its path. Its last byte stays zero, whichever threads write to it.
+static char requested_file[512];
 
 int is_watching(void) { return notes_pipe[0]; }
 
@@ -108,9 +112,23 @@ static void note_libraries(const char* event, const char* request) {
     end_note(&note);
 }
 
+static int is_requested_file(struct dl_phdr_info* library, size_t size, void* unused) {
+    return is_same(library->dlpi_name, requested_file);
+}
+
+// cudoctor reads from the file whether it is one of CUDA's libraries that it lacked.
+static void note_failed_request(void) {
+    struct note note;
+    begin_note(&note, "load");
+    add_text(&note, 'f', requested_file);
+    end_note(&note);
+}
+
 void note_new_libraries(void) {
     if (!has_loaded_more || has_loaded_more != own_id()) return;
     has_loaded_more = 0;
+    if (requested_file[0] && !dl_iterate_phdr(is_requested_file, 0)) note_failed_request();
+    requested_file[0] = 0;
     if (is_of_interest == own_id()) {
         note_libraries("load", 0);
     } else if (!is_of_interest && dl_iterate_phdr(is_marked_library, 0)) {
@@ -123,6 +141,7 @@ void note_request(const char* library) {
     note_new_libraries();
     int is_a_fork_of_interest = is_of_interest && is_of_interest != own_id();
     if (!is_a_fork_of_interest && is_marked(marks, file_name(library))) note_libraries("load", library);
+    if (file_name(library) != library && length_of(library) < (long)sizeof requested_file) copy(requested_file, library);
     has_loaded_more = own_id();
 }
 
@@ -143,43 +162,31 @@ EXPORTED int InitializeInjection(void) {
     return 1;
 }
 
-static void unset(char** variables, const char* start) {
-    char** kept = variables;
-    for (; variables && *variables; variables++) {
-        if (!after(*variables, start)) *kept++ = *variables;
-    }
-    while (kept != variables) *kept++ = 0;
-}
+// The list keeps its length, since some run-time systems look for the kernel's values right behind it.
+static void make_meaningless(const char* assignment) { *copy((char*)assignment, LEFTOVER_NAME) = '='; }
 
-// An earlier constructor may have had setenv copy the list, and `main` or a run-time system may take either.
-static void unset_in_both(char** first_variables, const char* start) {
-    unset(first_variables, start);
-    unset(__environ, start);
-}
-
-static void leave_the_preloads(char** first_variables) {
+static void leave_the_preloads(void) {
     const char* preloads = value_in(__environ, PRELOAD);
     char* place = preloads ? own_place_in(preloads) : 0;
     if (!place) return;
-    if (place == preloads) unset_in_both(first_variables, PRELOAD);
-    // /proc/PID/environ goes on showing these bytes, so they become a variable that means nothing.
-    char* leftover = place == preloads ? place - length_of(PRELOAD) : place;
-    if (place != preloads) place[-1] = 0;
-    *copy(leftover, "CUDOCTOR__") = '=';
+    if (place == preloads) return make_meaningless(place - length_of(PRELOAD));
+    // /proc/PID/environ goes on showing what is cut off.
+    place[-1] = 0;
+    make_meaningless(place);
 }
 
-// glibc hands every constructor the arguments and the variables.
-__attribute__((constructor)) static void start(int count, char** words, char** variables) {
+// glibc hands every constructor the arguments.
+__attribute__((constructor)) static void start(int count, char** words) {
     arguments = words;
     own_path();
-    leave_the_preloads(variables);
+    leave_the_preloads();
     const char* folder = value_in(__environ, FOLDER);
     char path[1024];
     if (!folder || length_of(folder) > (long)sizeof path - 16) return;
 
     // Under `ulimit -f`, a line in the driver's log could kill the process.
-    const char* log = value_in(__environ, "CUDA_LOG_FILE=");
-    if (log && after(log, folder) && limit_on(RLIMIT_FSIZE) != RLIM_INFINITY) unset_in_both(variables, "CUDA_LOG_FILE=");
+    const char* log = value_in(__environ, DRIVER_LOG);
+    if (log && after(log, folder) && limit_on(RLIMIT_FSIZE) != RLIM_INFINITY) make_meaningless(log - length_of(DRIVER_LOG));
 
     copy(copy(path, folder), "/marks");
     read_text(AT_FDCWD, path, marks, sizeof marks);
