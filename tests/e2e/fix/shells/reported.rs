@@ -111,7 +111,7 @@ fn zsh_changes_in_nothing_else() {
     assert_eq!(mended(Zsh, &format!("{own_syntax}export V=5")), format!("{own_syntax}: # export V=5"));
     let unrun = "function my_cpu {\n  export V=5\n}\n";
     assert_eq!(mended(Zsh, &format!("{unrun}export V=5")), format!("{unrun}: # export V=5"));
-    is_overridden(Zsh, "typeset -xT L my_libraries\nmy_libraries=(STUBS /opt/a)");
+    is_overridden(Zsh, "typeset -xT L libraries\nlibraries=(STUBS /opt/a)");
 }
 
 #[test]
