@@ -3,7 +3,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+// Forks one child after another, and each goes on with the later steps.
+static int is_their_parent(int children) {
+    while (children--) {
+        if (!fork()) return 0;
+        wait(NULL);
+    }
+    return 1;
+}
 
 int main(int count, char** steps) {
     void *driver = NULL, *context;
@@ -18,6 +28,7 @@ int main(int count, char** steps) {
         if (has_started && !strncmp(step, "provoke:", 8)) ((void (*)(char*))dlsym(driver, "fake_log_error"))(rest);
         if (!strncmp(step, "system:", 7) && system(rest)) return 91;
         if (!strncmp(step, "try:", 4)) dlopen(rest, RTLD_NOW);
+        if (!strncmp(step, "children:", 9) && is_their_parent(atoi(rest))) return 0;
         if (!strcmp(step, "close")) dlclose(driver);
         if (!strcmp(step, "linger")) sleep(3);
         if (!strcmp(step, "quit")) _exit(0);

@@ -47,14 +47,14 @@ def compare(name: str, command: list[str], pairs: int, at_once: int = 1) -> None
 
 
 def flood(children: int) -> None:
-    """Each child starts CUDA in the fake driver, and makes a context."""
+    """Each child starts CUDA in the fake driver."""
     fake = Path(__file__).parent.parent / "fake"
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["bash", fake / "build.sh", folder], check=True)
         subprocess.run(["cc", fake / "steps.c", "-ldl", "-o", f"{folder}/program"], check=True)
-        Path(folder, "driver").write_text("threads yes\n")
+        Path(folder, "driver").touch()
         variables = {**os.environ, "LD_LIBRARY_PATH": f"{folder}/with-log", "FAKE_DRIVER": f"{folder}/driver"}
-        job = f"seq {children} | xargs -P2 -n1 {folder}/program look use && grep VmHWM /proc/$PPID/status"
+        job = f"{folder}/program import children:{children} look && grep VmHWM /proc/$PPID/status"
         ended = subprocess.run([sys.argv[1], "run", "sh", "-c", job], env=variables, capture_output=True, check=True)
     print(f"{children} children that start CUDA: at most {int(ended.stdout.split()[1]) / 1024:.0f} MB", flush=True)
 
