@@ -2,32 +2,37 @@
 //!
 //! Its interface is the command line and the HTTP API; `docs/architecture.md` maps the code.
 
-mod agent;
+mod advise;
 mod causes;
+mod check;
 mod child;
 mod cli;
 mod data_dir;
-mod doctor;
+mod diagnose;
+mod examine;
 mod facts;
-mod fixes;
+mod fix;
 mod frameworks;
 #[allow(unsafe_code)]
 mod gpu;
+mod history;
+mod job_control;
+mod judge;
 mod knowledge;
+mod lab;
 mod logs;
-#[cfg(test)]
-mod mangling;
 mod mcp;
-mod mending;
 mod os;
 mod program;
 mod report;
+mod request;
 mod store;
 mod target;
 mod terminal;
+#[cfg(test)]
+mod testing;
 mod tools;
 mod views;
-mod watcher;
 mod web;
 
 pub use cli::main;

@@ -1,12 +1,13 @@
 //! Every cause that cudoctor knows.
 
-use super::answer::Miss;
-use super::cause::{Cause, Family};
-use super::claim::Claim;
-use super::id::CauseId;
-use super::machine::Machine;
-use super::{application, containers, driver, environment, frameworks, limits, loader, performance, toolchain};
-use super::{windows, wsl};
+use super::{
+    application, containers, driver, environment, frameworks, limits, loader, performance, toolchain, windows, wsl,
+};
+use crate::check::answer::Miss;
+use crate::check::cause::{Cause, Family};
+use crate::check::claim::Claim;
+use crate::check::id::CauseId;
+use crate::check::machine::Machine;
 
 pub static FAMILIES: &[&Family] = &[
     &wsl::FAMILY,

@@ -9,8 +9,9 @@ use super::general::Output;
 use super::progress::Progress;
 use super::render;
 use super::streams::{BROKEN, print};
-use crate::causes::advisable;
-use crate::doctor::{Doctor, Request};
+use crate::advise::advisable;
+use crate::diagnose::Doctor;
+use crate::request::Request;
 
 #[derive(Args)]
 pub struct Advise {

@@ -10,8 +10,8 @@ use super::history::Records;
 use super::lab::{AgentOptions, Tokens};
 use super::probe::Whose;
 use super::run::Run;
-use crate::doctor::BenchChoices;
 use crate::gpu::bench::MEASURES;
+use crate::request::BenchChoices;
 use crate::web;
 
 const EXIT_STATUS: &str = "Exit status: 0 CUDA works, 1 it is broken, 2 cudoctor failed or was misused, \

@@ -10,9 +10,10 @@ use super::general::Output;
 use super::progress::Progress;
 use super::render;
 use super::streams::{BROKEN, print, read_input};
-use crate::doctor::{Against, Doctor, Origin, Request};
+use crate::diagnose::{Against, Doctor, Origin};
 use crate::logs::LARGEST_LOG;
 use crate::report::{Severity, Standing};
+use crate::request::Request;
 
 #[derive(Args)]
 pub struct Explain {

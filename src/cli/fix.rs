@@ -11,8 +11,10 @@ use super::probe::{Whose, exit_status};
 use super::progress::Progress;
 use super::render;
 use super::streams::{BROKEN, print, write_out};
-use crate::doctor::{Clash, Doctor, Order, Request, Work};
+use crate::diagnose::Doctor;
+use crate::fix::plan::{Clash, Order};
 use crate::report::{Ending, Mending};
+use crate::request::{Request, Work};
 
 const NO_TERMINAL: &str = "Nothing has been changed: there is no terminal to ask on. Add --yes to go ahead.";
 

@@ -11,9 +11,10 @@ use serde_json::json;
 use super::general::{General, Output};
 use super::render;
 use super::streams::{print, read_input, write_out};
-use crate::agent::{self, Agent, Credentials, Schedule, Viewer, systemd};
-use crate::doctor::{Doctor, Request};
+use crate::diagnose::Doctor;
+use crate::lab::agent::{self, Agent, Credentials, Schedule, Viewer, systemd};
 use crate::report::EnvironmentSource;
+use crate::request::Request;
 use crate::store::{ENROLMENT_SECONDS, Role};
 
 #[derive(Args)]
@@ -176,7 +177,7 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 
 #[cfg(test)]
 mod tests {
-    use crate::mangling::assert_sturdy;
+    use crate::testing::damage::assert_sturdy;
 
     #[test]
     fn damaged_input_is_survived() {

@@ -21,10 +21,12 @@ use clap::{CommandFactory, Parser};
 #[cfg(test)]
 pub use render::plain_finding;
 
-use crate::doctor::{Doctor, Request, Work};
+use crate::diagnose::Doctor;
+use crate::fix::apply;
 use crate::report::EnvironmentSource;
+use crate::request::{Request, Work};
 use crate::target::Target;
-use crate::{gpu, mending, web};
+use crate::{gpu, web};
 use arguments::{Arguments, Command};
 use probe::Whose;
 use progress::Interrupted;
@@ -41,10 +43,12 @@ pub fn main() -> ExitCode {
         #[cfg(unix)]
         Some(crate::program::relay::KEEP_RELAYING) => crate::program::relay::keep_relaying(),
         #[cfg(unix)]
-        Some(crate::doctor::elsewhere::other_user::AS_USER) => crate::doctor::elsewhere::other_user::run_errand(),
+        Some(crate::diagnose::other_targets::other_user::AS_USER) => {
+            crate::diagnose::other_targets::other_user::run_errand()
+        }
         #[cfg(unix)]
-        Some(crate::doctor::verify::rehearsal::REHEARSE) => crate::doctor::verify::rehearsal::run_errand(words),
-        Some(mending::AS_ROOT) => mending::change_file_as_root(words),
+        Some(crate::fix::verify::rehearsal::REHEARSE) => crate::fix::verify::rehearsal::run_errand(words),
+        Some(apply::AS_ROOT) => apply::change_file_as_root(words),
         Some(gpu::WORKER) => gpu::work(),
         #[cfg(unix)]
         Some(crate::terminal::PRINT_ENVIRONMENT) => crate::terminal::print_environment(),

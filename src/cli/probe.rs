@@ -11,8 +11,9 @@ use super::general::{General, Output};
 use super::progress::Progress;
 use super::render;
 use super::streams::{BROKEN, INCONCLUSIVE, print};
-use crate::doctor::{Doctor, Request, Subject};
+use crate::diagnose::{Doctor, Subject};
 use crate::report::Verdict;
+use crate::request::Request;
 use crate::store::{RunSummary, StoredRun};
 use crate::views::Format;
 

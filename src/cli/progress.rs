@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use anyhow::{Result, anyhow};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::mending::Console;
-use crate::watcher::Watcher;
+use crate::fix::apply::Console;
+use crate::job_control::Watcher;
 
 const ERASE_LINE: &str = "\r\x1b[K";
 

@@ -13,9 +13,10 @@ use clap::Args;
 use super::general::{Output, seconds};
 use super::progress::Progress;
 use super::render;
-use crate::causes::DICTIONARY;
-use crate::doctor::{Doctor, Request, Rerun, Watched};
+use crate::diagnose::{Doctor, Rerun, Watched};
+use crate::judge::DICTIONARY;
 use crate::program::{Hooks, relay};
+use crate::request::Request;
 
 const SHORTEST_RERUN: Duration = Duration::from_secs(30);
 const NOT_FOUND: u8 = 127;

@@ -117,7 +117,7 @@ fn mounted_files(spec: &str) -> Fact<Vec<String>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mangling::assert_sturdy_on_bytes;
+    use crate::testing::damage::assert_sturdy_on_bytes;
 
     const SPEC: &str = "containerEdits:\r\n  mounts:\r\n  # - hostPath: /usr/old\r\n  - hostPath: '/usr/a b' # why\r\n";
 

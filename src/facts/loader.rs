@@ -255,7 +255,7 @@ fn listed_paths(lists: Vec<PathBuf>) -> Vec<(String, Place)> {
 #[cfg(test)]
 mod tests {
     use super::{LibraryKind::*, kind_of};
-    use crate::mangling::assert_sturdy;
+    use crate::testing::damage::assert_sturdy;
 
     #[test]
     fn a_file_is_known_by_its_place_and_name() {

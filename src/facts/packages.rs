@@ -232,7 +232,7 @@ fn dependants_of_driver(packages: &[Relations]) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mangling::{assert_sturdy, assert_sturdy_on_bytes};
+    use crate::testing::damage::{assert_sturdy, assert_sturdy_on_bytes};
 
     fn status(rows: &[(&str, &str, &str)]) -> Packages {
         let stanza = |(name, state, more): &(&str, &str, &str)| {

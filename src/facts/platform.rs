@@ -157,7 +157,7 @@ fn pci_gpu(address: String) -> Option<PciGpu> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mangling::assert_sturdy;
+    use crate::testing::damage::assert_sturdy;
 
     #[test]
     fn kernels_are_told_apart() {

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use crate::data_dir::DataDir;
+use crate::job_control::Watcher;
 use crate::report::Kind;
-use crate::watcher::Watcher;
 
 const FILE: &str = "gpu.lock";
 /// Apart, since on Windows nobody else can read a locked file.

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::protocol::{Event, MARKER, Task};
 use super::{StuckWorkers, WORKER};
 use crate::child::{self, Child, Environment};
+use crate::job_control::Watcher;
 use crate::report::{Failure, Fault, Status, Step, StepId, secrets, units};
-use crate::watcher::Watcher;
 
 const TICK: Duration = Duration::from_millis(25);
 const LONGEST_LINE: u64 = 256 << 10;

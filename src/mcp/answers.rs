@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::causes::Cause;
+use crate::check::Cause;
 use crate::report::{
     Advice, Benchmark, Candidate, Diff, Explanation, Finding, Fix, Mending, Report, Severity, Standing, Trial, profile,
 };

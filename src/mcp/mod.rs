@@ -16,8 +16,9 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 use tokio::sync::{Semaphore, oneshot, watch};
 
-use crate::doctor::{Doctor, Request};
-use crate::watcher::Watcher;
+use crate::diagnose::Doctor;
+use crate::job_control::Watcher;
+use crate::request::Request;
 use tools::{Call, TOOLS, Tool};
 
 const MOST_CALLS: usize = 8;

@@ -11,11 +11,14 @@ use serde_json::{Value, json};
 
 use super::answers;
 use crate::causes;
-use crate::doctor::{Against, BenchChoices, Choice, Doctor, Order, Origin, Request, Subject, Work};
+use crate::diagnose::{Against, Doctor, Origin, Subject};
 use crate::facts::python;
+use crate::fix::plan::Order;
+use crate::history::Choice;
+use crate::job_control::Watcher;
 use crate::report::EnvironmentSource;
+use crate::request::{BenchChoices, Request, Work};
 use crate::store::Filter;
-use crate::watcher::Watcher;
 
 const RUNS_LISTED: u32 = 10;
 
@@ -216,13 +219,13 @@ fn cause(_: &Call, Cause { query }: Cause) -> Result<Value> {
     ensure!(!query.trim().is_empty(), "the query is empty");
     Ok(answers::causes(&match causes::find(&query) {
         Some(cause) => vec![cause],
-        None => causes::search(&query)?,
+        None => crate::judge::search(&query)?,
     }))
 }
 
 fn advise(call: &Call, Advise { packages, python }: Advise) -> Result<Value> {
     ensure!(!packages.is_empty(), "name at least one package");
-    let packages: Result<Vec<_>, _> = packages.iter().map(|name| causes::advisable(name)).collect();
+    let packages: Result<Vec<_>, _> = packages.iter().map(|name| crate::advise::advisable(name)).collect();
     let packages = packages.map_err(anyhow::Error::msg)?;
     Ok(answers::advice(&call.doctor.advise(&packages, &call.request(python, false)?, call.watcher)?))
 }

@@ -157,7 +157,7 @@ fn number(bytes: &[u8], at: usize, size: usize) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mangling::assert_sturdy_on_bytes;
+    use crate::testing::damage::assert_sturdy_on_bytes;
 
     fn container(entries: &[(u8, u8, u8)]) -> Vec<u8> {
         let mut bytes = vec![0x50, 0xED, 0x55, 0xBA, 1, 0, 16, 0, 72 * entries.len() as u8, 0, 0, 0, 0, 0, 0, 0];

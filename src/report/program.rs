@@ -133,6 +133,6 @@ mod tests {
         ] {
             assert_eq!(ProgramRun::names_in_line(line), names);
         }
-        crate::mangling::assert_sturdy("python -m 'a b' c.py\n", ProgramRun::names_in_line);
+        crate::testing::damage::assert_sturdy("python -m 'a b' c.py\n", ProgramRun::names_in_line);
     }
 }

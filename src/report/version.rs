@@ -92,7 +92,7 @@ impl<const N: usize> PartialOrd<[u64; N]> for Version {
 #[cfg(test)]
 mod tests {
     use super::Version;
-    use crate::mangling::assert_sturdy;
+    use crate::testing::damage::assert_sturdy;
 
     #[test]
     fn versions_compare_by_number() {

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::child::Environment;
-use crate::fixes::Intent;
+use crate::fix::action::Intent;
 use crate::report::text::pattern;
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern("[0-9]+"));

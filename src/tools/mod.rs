@@ -16,8 +16,8 @@ use anyhow::{Result, ensure};
 
 use crate::child::Environment;
 use crate::facts::{Facts, Readings};
+use crate::job_control::Watcher;
 use crate::report::{Failure, Fault, Status, Step, StepId, units, wire_name};
-use crate::watcher::Watcher;
 use turns::Turns;
 use workshop::{Outcome, Stop, Workshop};
 

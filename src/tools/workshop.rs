@@ -16,8 +16,8 @@ use crate::facts::Facts;
 use crate::facts::toolkits::Toolkits;
 use crate::frameworks::{FRAMEWORKS, SHARED_SOURCE};
 use crate::gpu::Gpu;
+use crate::job_control::Watcher;
 use crate::report::{Lossy, secrets};
-use crate::watcher::Watcher;
 
 /// Every sample ends with this and what it did, once it has checked its own result.
 const VERIFIED: &str = "verified: ";

@@ -12,7 +12,7 @@ use futures_util::StreamExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::Problem;
-use crate::doctor::LARGEST_REPORT;
+use crate::history::LARGEST_REPORT;
 use crate::logs::{LARGEST_LOG, Refusal};
 
 /// Two of the largest logs still leave room for many short ones.

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use tokio::sync::Semaphore;
 
 use super::{Problem, Service, options};
-use crate::doctor::{Against, Origin};
+use crate::diagnose::{Against, Origin};
+use crate::job_control::Watcher;
 use crate::report::{EnvironmentSource, Explanation};
-use crate::watcher::Watcher;
 
 /// Tidying a log may copy it, and scanning it takes a thread.
 static TURNS: Semaphore = Semaphore::const_new(2);

@@ -5,7 +5,8 @@ use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
 use super::Problem;
-use crate::doctor::{Comparison, Doctor};
+use crate::diagnose::Doctor;
+use crate::history::Comparison;
 use crate::store::Filter;
 
 #[derive(Deserialize, IntoParams)]

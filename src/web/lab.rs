@@ -12,7 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::access::{self, loopback};
 use super::options::Names;
 use super::{Problem, Service};
-use crate::agent::protocol::RemoteJob;
+use crate::lab::agent::protocol::RemoteJob;
 use crate::store::{HostRequest, HostState};
 
 const LONGEST_EXPIRY_SECONDS: u32 = 24 * 60 * 60;

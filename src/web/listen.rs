@@ -59,7 +59,7 @@ fn explain(address: SocketAddr, error: std::io::Error) -> anyhow::Error {
 #[cfg(test)]
 mod tests {
     use super::parse;
-    use crate::mangling::assert_sturdy;
+    use crate::testing::damage::assert_sturdy;
 
     #[test]
     fn an_address_may_be_typed_in_several_ways() {

@@ -25,7 +25,8 @@ use tokio::task::JoinSet;
 
 pub use settings::Settings;
 
-use crate::doctor::{Doctor, Job, Jobs, Request};
+use crate::diagnose::{Doctor, Job, Jobs};
+use crate::request::Request;
 use access::owner::Owner;
 use problem::Problem;
 

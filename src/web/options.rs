@@ -5,8 +5,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::input::json_or_nothing;
 use super::{Problem, Service};
-use crate::doctor::{BenchChoices, Choice, Request, Work};
+use crate::history::Choice;
 use crate::report::EnvironmentSource;
+use crate::request::{BenchChoices, Request, Work};
 
 pub const DEEP_IS_FOR_PROBES: &str = "deep is an option of a probe, not of a benchmark";
 

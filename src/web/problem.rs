@@ -11,9 +11,9 @@ use utoipa::ToSchema;
 
 use super::access::sessions::{self, SignInPage};
 use super::{Service, pages};
-use crate::doctor::BadRequest;
 use crate::gpu::StillHeld;
 use crate::logs::Refusal;
+use crate::request::BadRequest;
 
 #[derive(Clone)]
 pub struct Problem {

@@ -15,7 +15,7 @@ pub struct Settings {
     #[arg(long)]
     pub require_auth: bool,
     /// The address at which others reach the service, such as a reverse proxy's. Implies --require-auth
-    #[arg(long, env = "CUDOCTOR_PUBLIC_URL", value_name = "URL", value_parser = crate::agent::address)]
+    #[arg(long, env = "CUDOCTOR_PUBLIC_URL", value_name = "URL", value_parser = crate::lab::agent::address)]
     pub public_url: Option<String>,
     /// Serve HTTPS with this certificate chain, in PEM form
     #[arg(long, value_name = "FILE", requires = "tls_key")]

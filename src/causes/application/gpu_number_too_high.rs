@@ -41,7 +41,7 @@ fn weigh(machine: &Machine, log: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         let log = |number: u32| format!("Invalid device number {number} provided, must be in the range of 0 to 0");

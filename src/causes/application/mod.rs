@@ -11,7 +11,7 @@ mod out_of_memory;
 
 use super::prelude::*;
 
-super::cause::family! {
+crate::check::cause::family! {
     "application", "The program itself";
     out_of_memory,
     fork_after_cuda_init,

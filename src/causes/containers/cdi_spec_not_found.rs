@@ -1,6 +1,6 @@
-use crate::causes::advice::missing;
+use crate::causes::messages::wanted;
 use crate::causes::prelude::*;
-use crate::causes::wanted;
+use crate::causes::remedies::missing;
 use crate::facts::lookup::{Found, Kind, Lookup};
 
 pub static CAUSE: Cause = Cause {
@@ -27,7 +27,7 @@ fn weigh(machine: &Machine, log: &Log) -> Answer {
 #[cfg(test)]
 pub mod tests {
 
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![{

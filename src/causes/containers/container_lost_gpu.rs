@@ -32,7 +32,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![probed(linux().in_container().failing_at_init(100).failing(StepId::Nvml, "nvmlInit", 999))]

@@ -1,5 +1,5 @@
 use crate::causes::prelude::*;
-use crate::fixes::Edit;
+use crate::fix::action::Edit;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("container-no-cgroups"),
@@ -40,7 +40,7 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn with_setting(has_dockerd: bool) -> Machine {
         let config = "[nvidia-container-cli]\nno-cgroups = true\n";

@@ -38,7 +38,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn with_size(mebibytes: u64) -> Machine {
         linux().in_container().with_containers(|it| it.shared_memory_bytes = Some(mebibytes << 20))

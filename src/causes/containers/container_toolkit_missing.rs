@@ -63,7 +63,7 @@ fn weigh(machine: &Machine, log: &Log) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     const LOG: &str = "could not select device driver";
 

@@ -34,7 +34,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn using(machine: Machine) -> Machine {
         machine.with_containers(|it| it.docker_context = Some("desktop-linux".into()))

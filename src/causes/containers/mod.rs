@@ -17,7 +17,7 @@ mod podman_too_old_for_cdi;
 mod stale_cdi_spec;
 mod stale_compat_libcuda;
 
-super::cause::family! {
+crate::check::cause::family! {
     "containers", "Containers";
     container_started_without_gpu,
     stale_compat_libcuda,

@@ -38,7 +38,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn compat() -> Machine {
         linux().loading_from_library_path(Library::Cuda, "/usr/local/cuda/compat/libcuda.so.550.54.15")

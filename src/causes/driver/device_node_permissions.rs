@@ -28,7 +28,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn locked(machine: Machine) -> Machine {
         machine.with(|it| it.facts.platform.device_nodes[0].accessible = false)

@@ -42,7 +42,7 @@ fn was_meant_to_die(machine: &Machine, step: &Step) -> bool {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn crash(call: &str) -> Failure {
         Failure::new(Fault::Crash, call, "ended its process with signal 11 (SIGSEGV)")

@@ -22,7 +22,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn hanging(id: StepId, call: &str) -> Machine {
         wsl().failing_with(id, Failure::new(Fault::Hang, call, "did not return within 10 s"))

@@ -35,7 +35,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn loaded(version: &str) -> Machine {
         linux().with(|it| it.facts.platform.kernel_module = text(version))

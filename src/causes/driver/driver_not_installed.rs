@@ -46,7 +46,7 @@ fn install(machine: &Machine) -> Option<Remedy> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![probed(linux().without_libcuda())]

@@ -19,7 +19,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         let line = crate::gpu::DriverOutput { call: "cuInit".into(), text: "hook v2 attached".into() };

@@ -49,7 +49,7 @@ fn check(machine: &Machine) -> Answer {
         ));
     };
     if users[0].is_some() {
-        claim = claim.fix(choice::torch(machine, machine.python()?));
+        claim = claim.fix(suitable::torch(machine, machine.python()?));
     }
     Ok(with_the_drivers_side(machine, claim, driver))
 }
@@ -105,7 +105,7 @@ fn later_wheel(machine: &Machine, driver: &Version) -> Option<String> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn on_driver_for(version: &str) -> Machine {
         wsl().with(|it| it.facts.driver.cuda_version = text(version))

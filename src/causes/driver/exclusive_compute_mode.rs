@@ -40,7 +40,7 @@ fn mode(machine: &Machine, device: Option<u32>) -> Answer<&str> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn in_mode(mode: &str) -> Machine {
         linux().with(|it| it.facts.gpus[0].attributes.as_mut().unwrap().compute_mode = text(mode))

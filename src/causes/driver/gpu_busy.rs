@@ -92,7 +92,7 @@ fn describe_benchmarks(machine: &Machine) -> Vec<String> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn refused(machine: Machine, code: i32) -> Machine {
         machine.failing(StepId::Context, "cuDevicePrimaryCtxRetain", code)

@@ -43,7 +43,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![probed(linux().failing_at_init(999).logging("NVRM: GPU 0000:01:00.0: GPU has fallen off the bus."))]

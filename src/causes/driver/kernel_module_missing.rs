@@ -85,7 +85,7 @@ fn prebuilt_module(machine: &Machine) -> Option<Remedy> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         let unbuilt = linux().without_module().with_modules(|it| it.installed_for_this_kernel = Fact::present(false));

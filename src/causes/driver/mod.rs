@@ -32,7 +32,7 @@ pub use unexplained_failure::{ID as UNEXPLAINED, complete as unexplained};
 use super::prelude::*;
 use crate::facts::kernel_modules::KernelModules;
 
-super::cause::family! {
+crate::check::cause::family! {
     "driver", "The GPU and its driver";
     no_nvidia_gpu,
     driver_not_installed,

@@ -82,7 +82,7 @@ fn on_windows(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn bare() -> Machine {
         linux().without_dxg().without_libcuda()

@@ -47,7 +47,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn bound_to(driver: &str) -> Machine {
         let gpu = crate::facts::platform::PciGpu {

@@ -26,7 +26,7 @@ pub(super) fn is_between_gpus(step: &Step) -> bool {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         let failure = Failure::new(Fault::WrongResult, "cuMemcpyPeerAsync to GPU 1", "1 of 4096 results are wrong");

@@ -34,7 +34,7 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn needing_root(needs_root: bool) -> Machine {
         linux().with_modules(|it| it.profiling_needs_root = Fact::present(needs_root))

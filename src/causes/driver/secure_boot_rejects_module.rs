@@ -47,7 +47,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn secured(machine: Machine) -> Machine {
         machine.with_modules(|it| it.secure_boot = Fact::present(true))

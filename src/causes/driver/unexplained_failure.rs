@@ -30,9 +30,9 @@ pub fn complete(machine: &Machine, failures: Claim) -> Claim {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
-    use crate::causes::unexplained;
+    use crate::judge::unexplained;
 
     pub fn examples() -> Vec<Example> {
         vec![]

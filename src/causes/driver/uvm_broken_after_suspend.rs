@@ -33,7 +33,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn slept(has_suspended: bool) -> Machine {
         linux().with(|it| it.readings.kernel.inner().has_suspended = Fact::present(has_suspended))

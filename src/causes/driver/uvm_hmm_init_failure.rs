@@ -1,5 +1,5 @@
 use crate::causes::prelude::*;
-use crate::fixes::Line;
+use crate::fix::action::Line;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("uvm-hmm-init-failure"),
@@ -42,7 +42,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn hmm_off(is_off: bool) -> Machine {
         linux().with_modules(|it| it.hmm_disabled = Fact::present(is_off))

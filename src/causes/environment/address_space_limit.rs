@@ -45,7 +45,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn limited(bytes: Option<u64>) -> Machine {
         linux().with(|it| it.facts.environment.address_space_limit_bytes = bytes)

@@ -1,6 +1,6 @@
 use crate::causes::prelude::*;
 use crate::facts::toolkits::{DEFAULT_LINK, Destination, Pointer, Toolkit, Toolkits};
-use crate::fixes::Proof;
+use crate::fix::action::Proof;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("cuda-home-wrong"),
@@ -99,7 +99,7 @@ fn wrong_variable(machine: &Machine, pointer: &Pointer, meant: Option<&Toolkit>)
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn pointing(name: &str, value: &str, leads_to: Destination) -> Machine {
         let pointer = Pointer { name: name.into(), value: value.into(), leads_to, resolved: Fact::Absent };

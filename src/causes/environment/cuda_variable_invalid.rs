@@ -40,7 +40,7 @@ fn names_a_gpu_twice(list: &str) -> bool {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn refusing(name: &str, value: &str) -> Machine {
         linux().with_bashrc(&format!("export {name}={value}")).failing_at_init(101)

@@ -54,7 +54,7 @@ fn hides_every_gpu(machine: &Machine, list: &str) -> Answer<bool> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn hiding(value: &str) -> Machine {
         wsl().with_bashrc(&format!("export {VARIABLE}='{value}'")).failing_at_init(100)

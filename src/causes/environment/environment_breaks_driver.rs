@@ -27,7 +27,7 @@ fn check(machine: &Machine) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![{

@@ -9,7 +9,7 @@ mod nvidia_smi_not_on_path;
 mod ptx_jit_disabled;
 mod windows_path_leak;
 
-super::cause::family! {
+crate::check::cause::family! {
     "environment", "Variables and limits";
     cuda_visible_devices_hides_gpu,
     cuda_variable_invalid,

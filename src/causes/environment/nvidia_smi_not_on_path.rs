@@ -30,7 +30,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn off_path(machine: Machine) -> Machine {
         machine.with_tools(|it| it.nvidia_smi_on_path = None)

@@ -30,7 +30,7 @@ fn is_on(value: &str) -> bool {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn with_switch(value: &str) -> Machine {
         linux().with_bashrc(&format!("export CUDA_DISABLE_PTX_JIT={value}")).failing(

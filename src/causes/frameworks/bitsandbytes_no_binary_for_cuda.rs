@@ -1,5 +1,5 @@
 use crate::causes::prelude::*;
-use crate::fixes::Installation;
+use crate::fix::action::Installation;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("bitsandbytes-no-binary-for-cuda"),
@@ -57,7 +57,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn with_build(name: &str) -> Machine {
         linux()

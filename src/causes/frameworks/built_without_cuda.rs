@@ -58,7 +58,7 @@ fn check(machine: &Machine) -> Answer {
         return python::rules_out(python, "llama-cpp-python", &format!("has the back end {other}"));
     }
     let evidence = format!("{} has no back end but the processor's", python.describe("llama-cpp-python"));
-    Ok(Claim::warning(evidence).fix(choice::llama_cpp_python(machine, python)))
+    Ok(Claim::warning(evidence).fix(suitable::llama_cpp_python(machine, python)))
 }
 
 fn weigh(machine: &Machine, log: &Log) -> Answer {
@@ -77,7 +77,7 @@ fn without_gpu_package(machine: &Machine) -> Answer {
     machine.python_with("onnxruntime")?;
     let evidence =
         format!("{} is the CPU package, and onnxruntime-gpu is not installed", python.describe("onnxruntime"));
-    Ok(Claim::warning(evidence).fixes(choice::onnxruntime(machine, python)))
+    Ok(Claim::warning(evidence).fixes(suitable::onnxruntime(machine, python)))
 }
 
 fn inspect(machine: &Machine, program: &Program) -> Answer {
@@ -99,7 +99,7 @@ fn inspect(machine: &Machine, program: &Program) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     const LOG: &str = "CUDAExecutionProvider is not available";
 

@@ -50,7 +50,7 @@ fn lack_of_plugin(machine: &Machine) -> Answer {
     if machine.on_windows() {
         return Ok(claim.fix(Remedy::by_hand("Install JAX in WSL: it has no GPU build for Windows itself.")));
     }
-    Ok(claim.fixes(choice::jax(machine, python)))
+    Ok(claim.fixes(suitable::jax(machine, python)))
 }
 
 fn inspect(machine: &Machine, program: &Program) -> Answer {
@@ -61,7 +61,7 @@ fn inspect(machine: &Machine, program: &Program) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![

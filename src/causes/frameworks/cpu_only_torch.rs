@@ -56,7 +56,7 @@ fn cpu_build(machine: &Machine) -> Answer {
         return cannot_tell(format!("{} is built for AMD's GPUs.", python.describe("torch")));
     }
     let evidence = format!("{} has cuda = None in its version.py", python.describe("torch"));
-    Ok(Claim::warning(evidence).fix(choice::torch(machine, python)))
+    Ok(Claim::warning(evidence).fix(suitable::torch(machine, python)))
 }
 
 fn inspect(machine: &Machine, program: &Program) -> Answer {
@@ -67,7 +67,7 @@ fn inspect(machine: &Machine, program: &Program) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     const LOG: &str = "Torch not compiled with CUDA enabled";
 

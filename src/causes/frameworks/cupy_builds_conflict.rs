@@ -23,13 +23,13 @@ fn check(machine: &Machine) -> Answer {
         .collect();
     require(builds.len() > 1, format!("{} has one build of CuPy.", python.interpreter))?;
     let evidence = format!("{} has {}", python.interpreter, builds.join(" and "));
-    Ok(Claim::warning(evidence).fix(choice::cupy(machine, python, choice::cuda_in_use(machine))))
+    Ok(Claim::warning(evidence).fix(suitable::cupy(machine, python, suitable::cuda_in_use(machine))))
 }
 
 #[cfg(test)]
 pub mod tests {
 
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![probed(linux().with_python(&[("cupy-cuda11x", "13.6.0", ""), ("cupy-cuda12x", "13.6.0", "")]))]

@@ -1,5 +1,5 @@
+use crate::causes::messages::wanted;
 use crate::causes::prelude::*;
-use crate::causes::wanted;
 use crate::facts::lookup::stem_and_major;
 
 pub static CAUSE: Cause = Cause {
@@ -37,13 +37,13 @@ fn check(machine: &Machine) -> Answer {
     let there = *majors.iter().max().or_cannot_tell("No NVRTC was found at all.")?;
     let evidence =
         format!("{} needs CUDA {needed}, and the libraries here are of CUDA {there}", python.describe(&build(&needed)));
-    Ok(Claim::warning(evidence).fix(choice::cupy(machine, python, there)))
+    Ok(Claim::warning(evidence).fix(suitable::cupy(machine, python, there)))
 }
 
 #[cfg(test)]
 pub mod tests {
 
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![probed(

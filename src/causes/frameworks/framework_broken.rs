@@ -26,7 +26,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn failing(message: &str) -> Machine {
         linux().failing_with(StepId::named("numba"), Failure::new(Fault::Other, "python try_numba.py", message))

@@ -45,7 +45,7 @@ fn weigh(machine: &Machine, log: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         let log = "ValueError: Unrecognized key 'max_split' in CUDA allocator config.";

@@ -34,7 +34,7 @@ fn switch_of(machine: &Machine, engine: &Engine) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         let log = "File \"/env/numba/cuda/simulator/kernel.py\", line 123";

@@ -32,7 +32,7 @@ fn check(machine: &Machine) -> Answer {
     let evidence =
         format!("{} starts at sm_{lowest}, and {} is sm_{architecture}", python.describe("torch"), gpu.display_name());
     // Under CUDA 12 that is the official wheels' choice, and another packager's may differ.
-    Ok(Claim::warning(evidence).possible_if(cuda.major() < 13).fix(choice::torch(machine, python)))
+    Ok(Claim::warning(evidence).possible_if(cuda.major() < 13).fix(suitable::torch(machine, python)))
 }
 
 fn lowest_architecture(cuda: &Version, torch: &Version) -> u32 {
@@ -58,7 +58,7 @@ fn inspect(machine: &Machine, program: &Program) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![

@@ -38,7 +38,7 @@ fn check(machine: &Machine) -> Answer {
         .find(|(_, architecture)| cuda < crate::knowledge::first_toolkit(*architecture / 10 * 10));
     let (gpu, architecture) = too_new.or_no(format!("{built}, which knows this GPU."))?;
     let evidence = format!("{built}, which came before {} (sm_{architecture})", gpu.display_name());
-    Ok(Claim::warning(evidence).fix(choice::torch(machine, python)))
+    Ok(Claim::warning(evidence).fix(suitable::torch(machine, python)))
 }
 
 fn weigh(machine: &Machine, log: &Log) -> Answer {
@@ -58,7 +58,7 @@ fn inspect(machine: &Machine, program: &Program) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![

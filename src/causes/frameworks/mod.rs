@@ -27,7 +27,7 @@ mod triton_too_new_for_torch;
 mod xla_libdevice_missing;
 mod zlibwapi_missing;
 
-super::cause::family! {
+crate::check::cause::family! {
     "frameworks", "Frameworks and builds";
     gpu_too_new_for_build,
     gpu_dropped_by_build,

@@ -1,6 +1,6 @@
+use crate::causes::messages::wanted;
 use crate::causes::prelude::*;
-use crate::causes::wanted;
-use crate::fixes::Installation;
+use crate::fix::action::Installation;
 use crate::knowledge::NvidiaLibrary;
 
 pub static CAUSE: Cause = Cause {
@@ -59,7 +59,7 @@ fn has_a_stand_in(machine: &Machine, stem: &str) -> Answer<bool> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![probed(lacking_cudnn())]

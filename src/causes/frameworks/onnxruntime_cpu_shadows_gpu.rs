@@ -1,6 +1,6 @@
 use crate::causes::prelude::*;
 use crate::facts::python::OnnxBuild;
-use crate::fixes::Installation;
+use crate::fix::action::Installation;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("onnxruntime-cpu-shadows-gpu"),
@@ -44,7 +44,7 @@ fn inspect(machine: &Machine, program: &Program) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     const LOG: &str = "CUDAExecutionProvider is not available";
 

@@ -1,5 +1,5 @@
 use crate::causes::prelude::*;
-use crate::fixes::Installation;
+use crate::fix::action::Installation;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("pip-cuda-wheels-mixed"),
@@ -44,7 +44,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![

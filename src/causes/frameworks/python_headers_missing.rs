@@ -67,7 +67,7 @@ fn lack(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     const LOG: &str = "cuda_utils.c:5:10: fatal error: Python.h: No such file or directory";
 

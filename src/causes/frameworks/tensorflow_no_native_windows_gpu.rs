@@ -30,7 +30,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![probed(native_windows().with_python(&[("tensorflow", "2.11.0", "")]))]

@@ -49,7 +49,7 @@ fn toolkit_for_extensions(machine: &Machine) -> Answer<&Version> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![probed(

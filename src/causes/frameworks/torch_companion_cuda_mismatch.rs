@@ -1,6 +1,6 @@
 use crate::causes::prelude::*;
 use crate::facts::python::Python;
-use crate::fixes::Installation;
+use crate::fix::action::Installation;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("torch-companion-cuda-mismatch"),
@@ -57,8 +57,8 @@ fn misfit(python: &Python, name: &str, cuda: &Version) -> Option<String> {
 
 /// PyTorch stays as it is, unless it does not suit the machine itself.
 fn match_to_torch(machine: &Machine, python: &Python, odd: &[&str], cuda: &Version) -> Remedy {
-    if cuda.major() > choice::newest_cuda(machine) && machine.driver_cuda().is_ok() {
-        return choice::torch(machine, python);
+    if cuda.major() > suitable::newest_cuda(machine) && machine.driver_cuda().is_ok() {
+        return suitable::torch(machine, python);
     }
     let version = python.packages["torch"].as_str().split('+').next().unwrap_or_default();
     let (pin, build) = (format!("torch=={version}"), format!("cu{}", cuda.as_str().replace('.', "")));
@@ -71,13 +71,13 @@ const UNSETTLED: &str = "The packages' files do not show whether they were built
 
 fn weigh(machine: &Machine, _: &Log) -> Answer {
     let python = machine.python_with("torch")?;
-    Ok(Claim::possible(UNSETTLED).fix(choice::torch(machine, python)))
+    Ok(Claim::possible(UNSETTLED).fix(suitable::torch(machine, python)))
 }
 
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![

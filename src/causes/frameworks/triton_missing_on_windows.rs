@@ -29,13 +29,13 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
     let python = machine.python_with("torch")?;
     require(!python.has("triton*"), format!("{} has Triton.", python.interpreter))?;
     Ok(Claim::warning(format!("{} has neither triton nor triton-windows", python.interpreter))
-        .fix(choice::triton_windows(python)))
+        .fix(suitable::triton_windows(python)))
 }
 
 #[cfg(test)]
 pub mod tests {
 
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![logged(native_windows().with_python(&[("torch", "2.9.0", "12.8")]), "No module named 'triton'", Confirmed)]

@@ -1,5 +1,5 @@
 use crate::causes::prelude::*;
-use crate::fixes::Installation;
+use crate::fix::action::Installation;
 use crate::knowledge;
 
 pub static CAUSE: Cause = Cause {
@@ -25,16 +25,16 @@ fn check(machine: &Machine) -> Answer {
     require(**triton >= [3, made_for + 1], format!("{seen}."))?;
     let pinned = format!("triton==3.{made_for}.*");
     Ok(Claim::info(seen).fix(match machine.on_windows() {
-        true => choice::triton_windows(python),
+        true => suitable::triton_windows(python),
         false => python::replace(CAUSE.fix, python, &["triton"], &[&pinned], Installation::Plain),
     }))
 }
 
 #[cfg(test)]
 pub mod tests {
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
-    fn mismatched() -> crate::causes::Machine {
+    fn mismatched() -> crate::check::Machine {
         native_windows().with_python(&[("torch", "2.7.1", "12.8"), ("triton-windows", "3.5.1", "")])
     }
 

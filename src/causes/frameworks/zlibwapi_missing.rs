@@ -30,7 +30,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn with_zlib(file: Option<&str>) -> Machine {
         let needed_by = r"C:\cudnn\cudnn_cnn_infer64_8.dll".into();

@@ -25,7 +25,7 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![logged(wsl(), "Assertion failure in cufio-udev", Possible)]

@@ -29,7 +29,7 @@ mod vllm_pinned_memory_off;
 mod vulkan_unavailable_in_wsl;
 mod wddm_residency_budget_exceeded;
 
-super::cause::family! {
+crate::check::cause::family! {
     "limits", "Limits of the platform";
     no_concurrent_managed_access,
     pinned_memory_limit,

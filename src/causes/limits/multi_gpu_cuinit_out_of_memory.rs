@@ -41,7 +41,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn broken() -> Machine {
         wsl().with(|it| it.facts.gpus = vec![it.facts.gpus[0].clone(); 4]).failing_at_init(2)

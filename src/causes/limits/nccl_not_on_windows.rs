@@ -20,7 +20,7 @@ pub static CAUSE: Cause = Cause {
 #[cfg(test)]
 pub mod tests {
 
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![]

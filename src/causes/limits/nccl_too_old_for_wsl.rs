@@ -18,7 +18,7 @@ pub static CAUSE: Cause = Cause {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![]

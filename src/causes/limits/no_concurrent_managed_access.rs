@@ -64,7 +64,7 @@ fn forbids_it(machine: &Machine, device: Option<u32>) -> Answer<()> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn reproduced(machine: Machine) -> Machine {
         machine.failing_with(

@@ -48,7 +48,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![probed(wsl().measuring("pinned-ceiling", 0.5, |it| it.limit_found = true))]

@@ -28,7 +28,7 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![logged(wsl(), "UVA is not available", Confirmed), logged(linux(), "UVA is not available", RuledOut)]

@@ -34,7 +34,7 @@ sign(80, Near(&["Vulkan"], r"(?:no|not find|not found any|failed to (?:find|crea
 #[cfg(test)]
 pub mod tests {
 
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![]

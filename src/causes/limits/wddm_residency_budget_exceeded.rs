@@ -22,7 +22,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![probed(wsl().logging("[ 88.1] misc dxg: dxgk: dxgkio_make_resident: Ioctl failed: -12"))]

@@ -1,8 +1,8 @@
 use std::path::Path;
 
-use crate::causes::advice::missing;
+use crate::causes::messages::wanted::{self, UNDEFINED_SYMBOL};
 use crate::causes::prelude::*;
-use crate::causes::wanted::{self, UNDEFINED_SYMBOL};
+use crate::causes::remedies::missing;
 use crate::facts::libraries::LibraryFolder;
 use crate::facts::lookup::{Found, Lookup};
 use crate::knowledge::NvidiaLibrary;
@@ -141,7 +141,7 @@ fn first_on_path<'a>(entries: &[&'a str], folders: &[LibraryFolder], name: &str)
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn with_copy_of_size(bytes: u64) -> Machine {
         let machine = linux().with_python(&[]).in_python(|it| {

@@ -1,6 +1,6 @@
-use crate::causes::advice::missing;
+use crate::causes::messages::wanted::{self, GPU_HEADER, GPU_LIBRARY};
 use crate::causes::prelude::*;
-use crate::causes::wanted::{self, GPU_HEADER, GPU_LIBRARY};
+use crate::causes::remedies::missing;
 use crate::facts::lookup::{Found, Lookup};
 
 pub static CAUSE: Cause = Cause {
@@ -65,7 +65,7 @@ fn holds(lookup: &Lookup) -> bool {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn with_cudnn_9() -> Machine {
         linux().with_libraries("/opt/kit/lib64", &[("libcudnn.so.9", 1)])

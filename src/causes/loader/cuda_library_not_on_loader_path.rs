@@ -1,6 +1,6 @@
-use crate::causes::advice::missing;
+use crate::causes::messages::wanted::{self, GPU_HEADER, GPU_LIBRARY};
 use crate::causes::prelude::*;
-use crate::causes::wanted::{self, GPU_HEADER, GPU_LIBRARY};
+use crate::causes::remedies::missing;
 use crate::facts::lookup::{Found, Lookup};
 
 pub static CAUSE: Cause = Cause {
@@ -48,7 +48,7 @@ fn holds(lookup: &Lookup) -> bool {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     const LOG: &str = "libcublasLt.so.12: cannot open shared object file";
 

@@ -24,7 +24,7 @@ fn reads(log: &Log) -> Option<String> {
 #[cfg(test)]
 pub mod tests {
 
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![]

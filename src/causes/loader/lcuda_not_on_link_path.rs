@@ -51,7 +51,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn linking(file: Option<Fact<String>>) -> Machine {
         wsl().with_tools(|it| it.libcuda_for_linking = file)

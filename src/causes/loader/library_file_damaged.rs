@@ -1,5 +1,5 @@
+use crate::causes::messages::wanted;
 use crate::causes::prelude::*;
-use crate::causes::wanted;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("library-file-damaged"),
@@ -21,7 +21,7 @@ pub static CAUSE: Cause = Cause {
 #[cfg(test)]
 pub mod tests {
 
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![]

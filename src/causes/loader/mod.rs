@@ -14,7 +14,7 @@ mod stub_libcuda_loaded;
 mod unversioned_libcuda_not_found;
 mod wsl_libs_not_on_loader_path;
 
-super::cause::family! {
+crate::check::cause::family! {
     "loader", "Libraries and the loader";
     stub_libcuda_loaded,
     stray_libcuda_shadows_wsl,

@@ -29,7 +29,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn with_copy() -> Machine {
         wsl().loading_from_library_path(Library::Cuda, "/home/u/miniconda3/lib/libcuda.so.1")

@@ -63,7 +63,7 @@ fn inspect(machine: &Machine, program: &Program) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn broken() -> Machine {
         wsl().loading_from_library_path(Library::Cuda, "/usr/local/cuda/lib64/stubs/libcuda.so.1").failing_at_init(34)

@@ -1,5 +1,5 @@
-use crate::causes::normal;
 use crate::causes::prelude::*;
+use crate::check::normal;
 use crate::facts::wsl;
 use crate::gpu::Library;
 
@@ -91,7 +91,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     use crate::facts::toolkits::HpcSdk;
 

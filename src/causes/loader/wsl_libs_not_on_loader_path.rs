@@ -1,6 +1,6 @@
 use crate::causes::prelude::*;
 use crate::facts::wsl;
-use crate::fixes::Line;
+use crate::fix::action::Line;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("wsl-libs-not-on-loader-path"),
@@ -59,7 +59,7 @@ fn reason_and_lasting_fix(machine: &Machine) -> Answer<(String, Remedy)> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn switched_off() -> Machine {
         wsl().with_wsl_conf("[automount]\nldconfig = false")

@@ -31,7 +31,7 @@ fn shortfall(benchmark: &Benchmark) -> Option<String> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![probed(linux().measuring("copy", 120.0, |it| it.peak = Some(504.0)))]

@@ -22,9 +22,9 @@ fn check(machine: &Machine) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
-    fn on_battery() -> crate::causes::Machine {
+    fn on_battery() -> crate::check::Machine {
         let flags = [("sw_thermal_slowdown".into(), 50)];
         linux().under_load(|it| (it.throttled, it.highest_temperature_celsius) = (flags.into(), Some(40)))
     }

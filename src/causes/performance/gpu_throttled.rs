@@ -34,7 +34,7 @@ fn throttling(load: &Load) -> Option<Remark> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn throttled(flag: &str, count: u32) -> Machine {
         linux()

@@ -11,7 +11,7 @@ use super::prelude::*;
 use crate::gpu::bench::Load;
 use crate::report::Benchmark;
 
-super::cause::family! {
+crate::check::cause::family! {
     "performance", "Speed";
     gpu_throttled,
     gpu_held_back_while_cool,

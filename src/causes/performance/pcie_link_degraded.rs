@@ -58,7 +58,7 @@ impl std::fmt::Display for Link {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn copying(speed: f64, generation: u32, lanes: u32) -> Machine {
         linux()

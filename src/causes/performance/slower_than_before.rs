@@ -25,7 +25,7 @@ fn slowdown(benchmark: &Benchmark) -> Option<String> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![probed(linux().measuring("copy", 300.0, |it| it.baseline = Some(450.0)))]

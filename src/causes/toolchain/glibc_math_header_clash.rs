@@ -41,7 +41,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn on_glibc(version: &str, is_unpatched: bool) -> Machine {
         linux().with_compiler("12.8", |it| (it.glibc, it.has_unpatched_math_header) = (text(version), is_unpatched))

@@ -44,7 +44,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn with_limit(limit: u64) -> Machine {
         linux().with_compiler("11.8", |it| {

@@ -42,7 +42,7 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     const LOG: &str = "A CUDA toolkit matching the current driver version (13.0) was not installed";
 

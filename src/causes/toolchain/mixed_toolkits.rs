@@ -61,7 +61,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn home(version: &str) -> crate::facts::toolkits::Pointer {
         let root = format!("/usr/local/cuda-{version}");

@@ -24,7 +24,7 @@ mod ptx_newer_than_driver;
 mod toolkit_not_installed;
 mod unix_linker_shadows_msvc;
 
-super::cause::family! {
+crate::check::cause::family! {
     "toolchain", "Compilers and toolkits";
     host_gcc_too_new,
     host_gxx_missing,

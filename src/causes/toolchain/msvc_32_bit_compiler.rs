@@ -27,7 +27,7 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         let machine =

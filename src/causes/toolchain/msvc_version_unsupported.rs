@@ -43,7 +43,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn with_toolsets(on_path: Option<u64>, installed: &[u64]) -> Machine {
         let toolset = |msc_ver| Toolset { path: format!(r"C:\VS\14.{}", msc_ver % 100), msc_ver };

@@ -39,7 +39,7 @@ fn lack(machine: &Machine, architecture: u32) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn toolkit_13() -> Machine {
         linux().with_compiler("13.0", |it| it.architectures = Fact::present(vec![75, 89, 120]))

@@ -32,7 +32,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn with_gcc_11(version: &str) -> Machine {
         linux().with_compiler(version, |it| {

@@ -74,7 +74,7 @@ fn newest_ptx(cuda: &Version) -> Answer<(u32, u32)> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn behind() -> Machine {
         linux().with(|it| it.facts.driver.cuda_version = text("12.4"))

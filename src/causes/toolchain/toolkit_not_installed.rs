@@ -43,13 +43,13 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
         return no(format!("Here {}.", compiler.describe()));
     }
     Ok(Claim::warning("No nvcc is on PATH, where its installers put it, or in the active environment")
-        .fixes(choice::toolkit(machine)))
+        .fixes(suitable::toolkit(machine)))
 }
 
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![

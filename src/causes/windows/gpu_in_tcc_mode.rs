@@ -40,7 +40,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     use crate::facts::windows::{Smi, WindowsGpu};
 

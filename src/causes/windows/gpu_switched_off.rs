@@ -69,7 +69,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn laptop(adapters: &[(&str, Option<u32>)]) -> Machine {
         wsl()

@@ -13,7 +13,7 @@ mod windows_driver_missing;
 mod windows_driver_replaced;
 mod windows_too_old_for_build;
 
-super::cause::family! {
+crate::check::cause::family! {
     "windows", "The Windows side";
     windows_build_unsupported,
     gpu_switched_off,

@@ -29,7 +29,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn two_on_windows() -> Machine {
         wsl().in_windows(|it| {

@@ -53,7 +53,7 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         let log = "CUDA_ERROR_LAUNCH_TIMEOUT";

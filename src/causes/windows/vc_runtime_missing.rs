@@ -1,7 +1,7 @@
-use crate::causes::advice::missing;
-use crate::causes::answer::Miss;
+use crate::causes::messages::wanted;
 use crate::causes::prelude::*;
-use crate::causes::wanted;
+use crate::causes::remedies::missing;
+use crate::check::answer::Miss;
 use crate::facts::lookup::{Found, Lookup, Wanted};
 use crate::knowledge;
 
@@ -73,7 +73,7 @@ fn with_the_fix(claim: Claim) -> Claim {
 #[cfg(test)]
 pub mod tests {
 
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![{

@@ -45,7 +45,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn on_build(build: u64) -> Machine {
         wsl().in_windows(|it| it.build = Fact::present(build))

@@ -35,7 +35,7 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         let machine = native_windows().with(|it| it.readings.kernel.inner().commit_limit_bytes = Some(17 << 30));

@@ -62,7 +62,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     const UNREACHABLE: &str = "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.";
 

@@ -78,7 +78,7 @@ fn with_windows_view(machine: &Machine, windows: &Windows, mut claim: Claim) -> 
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn with_only(adapter: &str) -> Machine {
         let bare = wsl().lending(&["libd3d12.so", "libdxcore.so"]).without_libcuda().with_adapters(&[(adapter, None)]);

@@ -49,7 +49,7 @@ fn installed_after_start(machine: &Machine) -> Answer<String> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn updated() -> Machine {
         wsl().in_windows(|it| it.driver_installed_at = "2026-12-25T10:30:00Z".parse().ok())

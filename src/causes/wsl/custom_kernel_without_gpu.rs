@@ -1,5 +1,5 @@
-use crate::causes::advice::windows::Switch;
 use crate::causes::prelude::*;
+use crate::causes::remedies::windows::Switch;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("custom-kernel-without-gpu"),
@@ -47,7 +47,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn custom() -> Machine {
         wsl().on_kernel("6.12.1-mine").with_wslconfig("[wsl2]\nkernel=C:\\\\kernels\\\\bzImage")

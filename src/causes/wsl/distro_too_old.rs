@@ -73,7 +73,7 @@ fn end_of_support(distro: &Distro) -> Option<Date> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn broken() -> Machine {
         wsl().on_distro("ubuntu", "18.04").failing_at_init(999)

@@ -29,7 +29,7 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn on_version(version: &str) -> Machine {
         wsl().in_windows(|it| it.wsl_version = text(version))

@@ -1,5 +1,5 @@
-use crate::causes::answer::Miss;
 use crate::causes::prelude::*;
+use crate::check::answer::Miss;
 use crate::facts::loader::LibraryKind;
 use crate::facts::wsl::DRIVER_STORE;
 use crate::gpu::Library;
@@ -94,7 +94,7 @@ fn foreign_jit(machine: &Machine, has_packages: bool) -> Option<Claim> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     const LINUX_LIBCUDA: &str = "/usr/lib/x86_64-linux-gnu/libcuda.so.535.183.01";
 

@@ -12,10 +12,10 @@ mod wsl_gpu_disabled;
 mod wsl_kernel_too_old;
 mod wsl_memory_limit;
 
-use super::advice::windows::Switch;
 use super::prelude::*;
+use super::remedies::windows::Switch;
 
-super::cause::family! {
+crate::check::cause::family! {
     "wsl", "WSL and the distro";
     wsl1_distro,
     wsl_gpu_disabled,

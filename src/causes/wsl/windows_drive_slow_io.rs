@@ -57,7 +57,7 @@ fn move_to_the_distro(machine: &Machine, variable: &str, path: &str) -> Remedy {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     use crate::facts::wsl::SlowFolder;
 

@@ -45,7 +45,7 @@ fn describe(config: &Config, Ignored { line, text, reason, lost }: &Ignored) -> 
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![probed(wsl().with_wslconfig("[wsl2]\nmemory=48gb"))]

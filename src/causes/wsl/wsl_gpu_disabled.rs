@@ -52,7 +52,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn broken() -> Machine {
         wsl().with_wsl_conf("[boot]\nsystemd=true\n[gpu]\nenabled=false").lending(&[]).without_libcuda()

@@ -38,7 +38,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     fn broken() -> Machine {
         wsl().on_kernel("4.19.104-microsoft-standard").without_dxg().failing_at_init(100)

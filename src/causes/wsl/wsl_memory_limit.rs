@@ -76,7 +76,7 @@ fn check(machine: &Machine) -> Answer {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::causes::testing::*;
+    use crate::testing::*;
 
     const KILLED: &str = "[ 912.4] Out of memory: Killed process 4242 (python)";
 

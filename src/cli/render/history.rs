@@ -2,7 +2,7 @@ use anstyle::Style;
 
 use super::local_time;
 use super::page::{BOLD, DIM, PLAIN, Page, colour_of};
-use crate::doctor::Comparison;
+use crate::history::Comparison;
 use crate::report::Change;
 use crate::store::{Page as Runs, RunSummary, Streak};
 

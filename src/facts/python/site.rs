@@ -132,7 +132,7 @@ pub fn overlaps(distributions: &BTreeMap<String, Distribution>) -> Vec<Overlap> 
 #[cfg(test)]
 mod tests {
     use super::build;
-    use crate::mangling::assert_sturdy;
+    use crate::testing::damage::assert_sturdy;
 
     #[test]
     fn a_build_is_read_from_its_fields_or_its_tag() {

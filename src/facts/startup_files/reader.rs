@@ -154,7 +154,7 @@ impl Reader {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mangling::assert_sturdy_on_bytes;
+    use crate::testing::damage::assert_sturdy_on_bytes;
 
     fn scan(file: &str, text: &str) -> Vec<Assignment> {
         let mut known = Environment::default();

@@ -166,7 +166,7 @@ fn find_host_compiler(plan: &str, environment: &mut Environment) -> Option<PathB
 
 #[cfg(test)]
 mod tests {
-    use crate::mangling::assert_sturdy;
+    use crate::testing::damage::assert_sturdy;
 
     #[test]
     fn damaged_input_is_survived() {

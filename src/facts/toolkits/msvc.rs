@@ -63,7 +63,7 @@ fn allowed(host_config: &str) -> Option<[u64; 2]> {
 #[cfg(test)]
 mod tests {
     use super::allowed;
-    use crate::mangling::assert_sturdy;
+    use crate::testing::damage::assert_sturdy;
 
     #[test]
     fn both_forms_of_the_guard_give_the_last_version_that_passes() {

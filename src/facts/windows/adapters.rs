@@ -42,7 +42,7 @@ fn adapter(line: &str) -> Adapter {
 #[cfg(test)]
 mod tests {
     use super::adapter;
-    use crate::mangling::assert_sturdy;
+    use crate::testing::damage::assert_sturdy;
 
     #[test]
     fn a_card_without_its_driver_is_known_by_its_vendor() {

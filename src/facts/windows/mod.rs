@@ -180,7 +180,7 @@ fn only_profile(interop: &Interop) -> Option<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mangling::assert_sturdy;
+    use crate::testing::damage::assert_sturdy;
 
     #[test]
     fn translated_version_lines_are_read_by_position() {

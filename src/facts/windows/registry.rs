@@ -38,7 +38,7 @@ pub fn dword(listing: &str, name: &str) -> Option<u32> {
 #[cfg(test)]
 mod tests {
     use super::dword;
-    use crate::mangling::assert_sturdy;
+    use crate::testing::damage::assert_sturdy;
 
     #[test]
     fn only_a_dword_of_that_very_name_is_read() {

@@ -68,8 +68,8 @@ fn gpu(line: &str) -> Option<WindowsGpu> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mangling::assert_sturdy;
     use crate::report::Lossy;
+    use crate::testing::damage::assert_sturdy;
 
     fn parsed(stdout: &str, stderr: &str) -> Fact<Smi> {
         parse(&Reply { succeeded: false, stdout: stdout.to_owned(), stderr: stderr.to_owned() })

@@ -191,7 +191,7 @@ fn describe_place(home: File, name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mangling::{assert_sturdy, assert_sturdy_on_bytes};
+    use crate::testing::damage::{assert_sturdy, assert_sturdy_on_bytes};
 
     fn settings(config: &Config) -> Vec<String> {
         config.settings.iter().map(|(key, setting)| format!("{}: {key}={}", setting.line, setting.value)).collect()

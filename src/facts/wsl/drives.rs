@@ -65,7 +65,7 @@ fn mounts(table: &str) -> Vec<(PathBuf, bool)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mangling::assert_sturdy;
+    use crate::testing::damage::assert_sturdy;
 
     #[test]
     fn only_drvfs_mounts_are_windows_drives() {

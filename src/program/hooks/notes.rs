@@ -118,7 +118,7 @@ impl Note {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mangling::assert_sturdy_on_bytes;
+    use crate::testing::damage::assert_sturdy_on_bytes;
 
     fn frame(thread: u32, text: &str, is_last: bool) -> Vec<u8> {
         let ids = [7, thread].map(u32::to_ne_bytes).concat();

@@ -84,7 +84,7 @@ impl Diff {
     }
 }
 
-/// In the order of their areas. `causes::compare` ranks them.
+/// In the order of their areas. `judge::compare` ranks them.
 pub fn diff(from: &Report, to: &Report) -> Diff {
     let mut changes = facts::changes(from, to);
     changes.extend(findings(from, to, "added", "appeared"));
@@ -240,7 +240,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::mangling::seeded())]
+        #![proptest_config(crate::testing::damage::seeded())]
         #[test]
         fn equal_facts_never_differ_whatever_the_readings(facts in any_json(), a in any_json(), b in any_json()) {
             let changes = summaries(json!({"facts": facts, "readings": a}), json!({"facts": facts, "readings": b}));

@@ -272,7 +272,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::mangling::seeded())]
+        #![proptest_config(crate::testing::damage::seeded())]
         #[test]
         fn no_name_survives_and_every_version_does(
             user in "q[a-z]{2,6}[0-9]?", host in "z[a-z]{2,6}-[0-9]", windows in "J[a-zé]{3,5} K[a-z]{3}",

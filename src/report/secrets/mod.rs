@@ -95,7 +95,7 @@ fn mask_unknown_variable(found: &Captures) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mangling::assert_sturdy;
+    use crate::testing::damage::assert_sturdy;
 
     #[test]
     fn secrets_are_masked_and_the_rest_is_kept() {

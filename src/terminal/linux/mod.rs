@@ -13,7 +13,7 @@ use super::State;
 use crate::child::Environment;
 use crate::facts::files;
 use crate::facts::startup_files::{TracedStart, conda_variables};
-use crate::fixes::Dialect;
+use crate::fix::action::Dialect;
 use crate::report::Lossy;
 use start::Start;
 

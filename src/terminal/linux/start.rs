@@ -10,7 +10,7 @@ use nix::unistd::{User, getuid};
 use crate::child::{self, Environment};
 use crate::facts::startup_files::listed_variable;
 use crate::facts::{files, platform, wsl};
-use crate::fixes::Dialect;
+use crate::fix::action::Dialect;
 use crate::report::Lossy;
 
 /// The hidden first argument with which the shell runs cudoctor.

@@ -12,7 +12,7 @@ use super::start::{Printed, Start};
 use crate::child::Environment;
 use crate::facts::files;
 use crate::facts::startup_files::{Event, TracedStart};
-use crate::fixes::Dialect;
+use crate::fix::action::Dialect;
 use crate::report::Lossy;
 use crate::report::text::pattern;
 

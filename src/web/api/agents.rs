@@ -13,11 +13,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Reply;
-use crate::agent::protocol::{
+use crate::history::{LONGEST_NAME, check_id};
+use crate::lab::Visit;
+use crate::lab::agent::protocol::{
     Answer, CheckIn, HEARTBEAT, HEARTBEAT_PATIENCE_SECONDS, Joining, LONGEST_WAIT_SECONDS, Offer, PROTOCOL,
     SILENT_AFTER_SECONDS, Starting,
 };
-use crate::doctor::{LONGEST_NAME, Visit, check_id};
 use crate::report::Report;
 use crate::store::{Applicant, Contact, HostRequest, Standing};
 use crate::web::access::Caller;

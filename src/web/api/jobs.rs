@@ -8,8 +8,9 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::doctor::{INTERRUPTED, Job, JobState, Request};
+use crate::diagnose::{INTERRUPTED, Job, JobState};
 use crate::report::{Kind, Report};
+use crate::request::Request;
 use crate::web::options::Options;
 use crate::web::{Problem, Service};
 

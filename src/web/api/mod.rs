@@ -41,7 +41,7 @@ pub static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
 });
 
 #[derive(OpenApi)]
-#[openapi(info(title = "cudoctor"), components(schemas(ProblemBody, crate::views::Format, crate::doctor::Origin)))]
+#[openapi(info(title = "cudoctor"), components(schemas(ProblemBody, crate::views::Format, crate::diagnose::Origin)))]
 struct Root;
 
 pub fn routes() -> Router<Service> {
@@ -118,7 +118,7 @@ async fn causes() -> Json<Causes> {
     let mut causes = Vec::new();
     for family in crate::causes::FAMILIES {
         for &cause in family.causes {
-            let &crate::causes::Cause { id, title, explanation, not_this, fix, .. } = cause;
+            let &crate::check::Cause { id, title, explanation, not_this, fix, .. } = cause;
             let (id, avoid, messages) = (id.as_str(), cause.avoid.to_vec(), cause.messages());
             causes.push(CauseText { id, family: family.id, title, explanation, not_this, fix, avoid, messages });
         }

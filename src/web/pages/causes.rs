@@ -3,7 +3,8 @@ use axum::extract::{Path, Query, State};
 use serde::Deserialize;
 
 use super::{PageResult, show};
-use crate::causes::{self, Cause, Family};
+use crate::causes;
+use crate::check::{Cause, Family};
 use crate::views::Site;
 use crate::web::{Problem, Service};
 
@@ -31,7 +32,8 @@ pub struct Search {
 
 pub async fn list(State(service): State<Service>, site: Site, Query(Search { q }): Query<Search>) -> PageResult {
     let wanted = q.trim().to_owned();
-    let found = if wanted.is_empty() { Vec::new() } else { service.ask(move |_| Ok(causes::search(&q)?)).await? };
+    let found =
+        if wanted.is_empty() { Vec::new() } else { service.ask(move |_| Ok(crate::judge::search(&q)?)).await? };
     show(&CausesPage { site, families: causes::FAMILIES, wanted, found })
 }
 

@@ -5,8 +5,9 @@ use axum::extract::{Query, State};
 
 use super::history::Beside;
 use super::{PageResult, show};
-use crate::doctor::{Doctor, HostChoice};
+use crate::diagnose::Doctor;
 use crate::gpu::bench::MEASURES;
+use crate::history::HostChoice;
 use crate::store::{Filter, RunSummary};
 use crate::views::Site;
 use crate::views::chart::{self, BOTTOM, Chart, LEFT, RIGHT, TOP};

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use serde::Deserialize;
 
 use super::{PageResult, show};
-use crate::doctor::Origin;
+use crate::diagnose::Origin;
 use crate::report::{Explanation, Standing, Trial, wire_name};
 use crate::views::Site;
 use crate::web::explain::{self, Choices};

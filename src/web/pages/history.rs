@@ -5,7 +5,7 @@ use axum::extract::{Query, RawQuery, State};
 
 use super::form::Fields;
 use super::{PageResult, show};
-use crate::doctor::{Choosable, Comparison, HostChoice};
+use crate::history::{Choosable, Comparison, HostChoice};
 use crate::report::Change;
 use crate::store::{Cursors, Filter, RunSummary, Streak};
 use crate::views::Site;

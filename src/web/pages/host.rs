@@ -9,7 +9,7 @@ use axum::response::{Html, IntoResponse};
 use serde::Deserialize;
 
 use super::{PageResult, go_to};
-use crate::agent::protocol::RemoteJob;
+use crate::lab::agent::protocol::RemoteJob;
 use crate::store::{HostRequest, HostState};
 use crate::views::Site;
 use crate::views::lab::{self, Model, most_alike};

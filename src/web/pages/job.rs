@@ -6,7 +6,8 @@ use axum::extract::{Path, State};
 
 use super::form::Fields;
 use super::{PageResult, go_to, report, show};
-use crate::doctor::{INTERRUPTED, Job, JobState, Request};
+use crate::diagnose::{INTERRUPTED, Job, JobState};
+use crate::request::Request;
 use crate::views::Site;
 use crate::web::options::Options;
 use crate::web::{Problem, Service};

@@ -7,7 +7,8 @@ use axum::{Extension, Form};
 use serde::Deserialize;
 
 use super::{PageResult, go_to, job, show};
-use crate::doctor::{Choice, Contrast, Doctor, JobState};
+use crate::diagnose::{Contrast, Doctor, JobState};
+use crate::history::Choice;
 use crate::report::{EnvironmentSource, Kind, Report, SLOWER_THAN_BEFORE};
 use crate::store::RunSummary;
 use crate::views::{Notice, Offer, ReportPage, Site, lab};

@@ -3,7 +3,7 @@
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 
-use crate::doctor::JobState;
+use crate::diagnose::JobState;
 use crate::views::{RunningJob, Site};
 use crate::web::access::Caller;
 use crate::web::{Problem, Service};

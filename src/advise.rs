@@ -1,0 +1,158 @@
+//! `cudoctor advise`: the build of a package that suits a machine, and why.
+
+use crate::causes::remedies::{python, suitable};
+use crate::check::answer::{Answer, Miss};
+use crate::check::machine::Machine;
+use crate::fix::action::Remedy;
+use crate::knowledge;
+use crate::report::{Advice, Recommendation};
+
+type Choose = fn(&Machine) -> Answer<Remedy>;
+
+/// Each package's name, what else people call it, and its choice.
+pub const PACKAGES: &[(&str, &[&str], Choose)] = &[
+    ("torch", &["pytorch", "torchvision", "torchaudio"], |it| Ok(suitable::torch(it, it.python()?))),
+    ("jax", &["jaxlib"], |it| suitable::jax(it, it.python()?)),
+    ("tensorflow", &["tf"], |it| suitable::tensorflow(it, it.python()?)),
+    ("cupy", &[], |it| Ok(suitable::cupy(it, it.python()?, suitable::cuda_in_use(it)))),
+    ("onnxruntime", &["onnxruntime-gpu"], |it| suitable::onnxruntime(it, it.python()?)),
+    ("llama-cpp-python", &["llama-cpp"], |it| Ok(suitable::llama_cpp_python(it, it.python()?))),
+    ("toolkit", &["cuda", "cuda-toolkit", "nvcc"], suitable::toolkit),
+    ("image", &["container", "docker", "base-image"], suitable::image),
+];
+
+/// The name under which it is in `PACKAGES`.
+pub fn advisable(name: &str) -> Result<&'static str, String> {
+    let name = name.trim().to_lowercase().replace('_', "-");
+    match PACKAGES.iter().find(|(own, others, _)| *own == name || others.contains(&name.as_str())) {
+        Some((own, ..)) => Ok(own),
+        None => Err(format!("choose from {}", PACKAGES.iter().map(|(own, ..)| *own).collect::<Vec<_>>().join(", "))),
+    }
+}
+
+pub fn advise(machine: &Machine, names: &[&str]) -> Advice {
+    let beside_torch = if names.contains(&"torch") { &machine.without_torch() } else { machine };
+    let mut packages = Vec::new();
+    for (name, _, choose) in PACKAGES.iter().filter(|(name, ..)| names.contains(name)) {
+        let machine = if *name == "torch" { machine } else { beside_torch };
+        let chosen = machine.architectures().and(machine.driver_cuda()).and_then(|_| choose(machine));
+        let (fix, obstacle) = match chosen {
+            Ok(remedy) => (Some(remedy.to_fix(&machine.reader())), None),
+            Err(Miss::No(reason) | Miss::CannotTell(reason)) => (None, Some(reason)),
+        };
+        packages.push(Recommendation { package: name.to_string(), fix, obstacle });
+    }
+    Advice { packages, reasons: reasons(beside_torch), warnings: warnings(beside_torch), tables_date: knowledge::DATE }
+}
+
+fn reasons(machine: &Machine) -> Vec<String> {
+    let mut reasons =
+        Vec::from_iter(machine.driver_cuda().map(|driver| format!("The driver runs CUDA up to {driver}.")));
+    for (gpu, architecture) in machine.architectures().unwrap_or_default() {
+        let [major, minor] = knowledge::first_toolkit(architecture);
+        let dropped_by =
+            (12..=knowledge::NEWEST_CUDA[0]).find(|cuda| knowledge::oldest_architecture(*cuda) > architecture);
+        let limit = dropped_by
+            .map_or(format!("needs CUDA {major}.{minor} or later"), |cuda| format!("CUDA {cuda} has dropped"));
+        reasons.push(format!("{} is sm_{architecture}, which {limit}.", gpu.display_name()));
+    }
+    if let Ok(python) = machine.python() {
+        reasons.push(format!(
+            "The Python is {}, version {}, and {} installs its packages.",
+            python.interpreter,
+            python.version,
+            python.owner.manager.name()
+        ));
+    }
+    if suitable::cuda_in_use(machine) < suitable::newest_cuda(machine) {
+        let who =
+            python::cuda_torch(machine).map_or("A package here".to_owned(), |(python, _)| python.describe("torch"));
+        reasons.push(format!("{who} uses CUDA {}, so what goes beside it does too.", suitable::cuda_in_use(machine)));
+    }
+    reasons
+}
+
+fn warnings(machine: &Machine) -> Vec<String> {
+    let is_newer =
+        |what: String| format!("{what} is newer than these tables of {}, so check for a later build.", knowledge::DATE);
+    let mut warnings = Vec::new();
+    for (gpu, architecture) in machine.architectures().unwrap_or_default() {
+        let [major, minor] = knowledge::first_toolkit(architecture);
+        if architecture > knowledge::NEWEST_ARCHITECTURE {
+            warnings.push(is_newer(gpu.display_name().to_owned()));
+        } else if suitable::cuda_in_use(machine) < major
+            || machine.driver_cuda().is_ok_and(|driver| *driver < [major, minor])
+        {
+            warnings.push(format!(
+                "{} needs CUDA {major}.{minor}, so first update the driver or PyTorch.",
+                gpu.display_name()
+            ));
+        }
+    }
+    warnings.extend(
+        machine
+            .driver_cuda()
+            .ok()
+            .filter(|it| **it > knowledge::NEWEST_CUDA)
+            .map(|it| is_newer(format!("The driver's CUDA {it}"))),
+    );
+    let python = machine
+        .python()
+        .ok()
+        .filter(|it| crate::report::Version::new(&it.version) > knowledge::NEWEST_PYTHON_OF_ALL_FRAMEWORKS);
+    warnings.extend(python.map(|it| format!("Some frameworks have no build for Python {} yet.", it.version)));
+    if !machine.works() {
+        warnings.push("No kernel ran here just now, and no package will mend that. `cudoctor` says why.".to_owned());
+    }
+    warnings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    fn machine(capability: &str, driver: &str) -> Machine {
+        wsl().with_capability(capability).with_python(&[]).with(|it| it.facts.driver.cuda_version = text(driver))
+    }
+
+    fn commands(machine: &Machine, name: &str) -> String {
+        let advice = advise(machine, &[name]).packages.remove(0);
+        advice.obstacle.unwrap_or_else(|| advice.fix.unwrap().scripts().remove(0).text)
+    }
+
+    #[test]
+    fn each_package_gets_the_build_for_its_gpu_and_driver() {
+        for (capability, driver, name, expected) in [
+            ("6.1", "13.0", "torch", "whl/cu126"),
+            ("12.0", "12.9", "torch", "whl/cu128"),
+            ("8.9", "13.2", "torch", "whl/cu132"),
+            ("3.7", "11.4", "torch", "whl/cu118"),
+            ("6.1", "13.0", "jax", "'jax[cuda12]'"),
+            ("8.9", "11.8", "tensorflow", "needs CUDA 12"),
+            ("8.9", "13.0", "cupy", "'cupy-cuda13x[ctk]'"),
+            ("8.9", "12.4", "onnxruntime", "'onnxruntime-gpu[cuda,cudnn]<1.27'"),
+            ("8.9", "12.4", "llama-cpp-python", "export CMAKE_ARGS=-DGGML_CUDA=on\n"),
+            ("8.9", "12.7", "toolkit", "repos/wsl-ubuntu/x86_64"),
+            ("8.9", "12.7", "toolkit", "cuda-toolkit-12-6"),
+            ("7.0", "13.1", "image", "nvidia/cuda:12.9.1-runtime"),
+        ] {
+            let commands = commands(&machine(capability, driver), name);
+            assert!(commands.contains(expected), "{capability} {driver}: {commands}");
+        }
+    }
+
+    #[test]
+    fn what_goes_beside_pytorch_takes_its_cuda() {
+        let beside = machine("8.9", "13.0").with_python(&[("torch", "2.7.0", "12.6")]);
+        assert!(commands(&beside, "onnxruntime").ends_with("'onnxruntime-gpu<1.27'"));
+        let with_a_new_torch = advise(&beside, &["torch", "cupy"]).packages.remove(1);
+        assert_eq!(with_a_new_torch.fix.unwrap().summary, "Install CuPy's build for CUDA 13, and no other.");
+    }
+
+    #[test]
+    fn it_says_when_the_machine_is_newer_than_its_tables() {
+        assert_eq!(advise(&machine("8.9", "13.0"), &["torch"]).warnings, [""; 0]);
+        assert_eq!(advise(&machine("14.0", "14.0"), &["torch"]).warnings.len(), 2);
+    }
+}

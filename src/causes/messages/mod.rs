@@ -1,0 +1,4 @@
+//! What several causes read out of a log.
+
+pub mod needs;
+pub mod wanted;

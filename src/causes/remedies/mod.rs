@@ -1,0 +1,10 @@
+//! Evidence and fixes that several causes share, built from this machine's own paths and names.
+
+pub mod builds;
+pub mod libraries;
+pub mod missing;
+pub mod packages;
+pub mod python;
+pub mod suitable;
+pub mod variables;
+pub mod windows;

@@ -1,0 +1,133 @@
+//! Explains a log.
+
+use anyhow::{Result, bail, ensure};
+use rmcp::schemars;
+use serde::Deserialize;
+
+use super::{Diagnosis, Doctor};
+use crate::check::Machine;
+use crate::check::signs::{self, Platforms};
+use crate::examine::{lookups, origins};
+use crate::job_control::Watcher;
+use crate::judge::{self, Case, Suspect};
+use crate::logs;
+use crate::program::Program;
+use crate::report::{Candidate, Explanation};
+use crate::request::{BadRequest, Request};
+use crate::store::StoredRun;
+
+/// Where a log from another machine was made.
+#[derive(Clone, Copy, Debug, clap::ValueEnum, Deserialize, utoipa::ToSchema, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(crate = "rmcp::schemars", inline)]
+pub enum Origin {
+    Wsl,
+    Linux,
+    Container,
+    Windows,
+}
+
+/// What a log is checked against.
+pub enum Against {
+    /// A probe of this machine, made now.
+    Probe(Box<Request>),
+    /// The same, unless a long job has the GPU.
+    ProbeOrLastRun(Box<Request>),
+    /// A stored or imported run, by its name.
+    Run(String),
+    /// Nothing: the log is from another machine.
+    Nothing(Origin),
+}
+
+impl Against {
+    /// For the service and for assistants, whose probe gives way to a long job.
+    pub fn choose(run: Option<String>, origin: Option<Origin>, probe: Request) -> Result<Self> {
+        Ok(match (run, origin) {
+            (Some(_), Some(_)) => {
+                bail!(BadRequest("give run or platform, not both: a run has its own platform".to_owned()))
+            }
+            (Some(run), None) => Self::Run(run),
+            (None, Some(origin)) => Self::Nothing(origin),
+            (None, None) => Self::ProbeOrLastRun(probe.into()),
+        })
+    }
+}
+
+impl Origin {
+    fn platforms(self) -> Platforms {
+        match self {
+            Self::Wsl => signs::WSL,
+            Self::Linux => signs::LINUX,
+            Self::Container => signs::CONTAINER,
+            Self::Windows => signs::WINDOWS,
+        }
+    }
+}
+
+impl Doctor {
+    pub fn explain(&self, log: &[u8], against: &Against, watcher: &dyn Watcher) -> Result<Explanation> {
+        let log = logs::scan_while(&judge::DICTIONARY, log, || !watcher.is_cancelled())?;
+        ensure!(!watcher.is_cancelled(), "the run was cancelled");
+        let case = Case { log: &log, program: None };
+        match against {
+            Against::Probe(_) | Against::ProbeOrLastRun(_) if judge::suspects_on(signs::HERE, &log).is_empty() => {
+                Ok(Explanation::default())
+            }
+            Against::ProbeOrLastRun(probe) if self.would_wait_long() => self.explain_meanwhile(case, probe),
+            Against::Probe(probe) | Against::ProbeOrLastRun(probe) => self.explain_by_probe(case, probe, watcher),
+            Against::Run(name) => self.explain_by_run(case, name),
+            Against::Nothing(origin) => {
+                let suspects = judge::suspects_on(origin.platforms(), &log);
+                Ok(Explanation { candidates: candidates(suspects, None), ..Explanation::default() })
+            }
+        }
+    }
+
+    fn explain_by_probe(&self, case: Case, probe: &Request, watcher: &dyn Watcher) -> Result<Explanation> {
+        let Diagnosis { mut report, mut machine, claims, target } = self.diagnose(probe, watcher)?;
+        self.keep(&mut report);
+        lookups::look_for_what_is_missing(&mut machine, case.log, None, &target.environment);
+        let program =
+            lookups::unfit_code_of_python(&machine, case.log).map(|code| Program { code, ..Program::default() });
+        let case = Case { program: program.as_ref(), ..case };
+        let candidates = candidates(origins::suspects(&mut machine, &target, &claims, case, watcher), Some(&machine));
+        Ok(Explanation {
+            candidates,
+            python: report.python(),
+            run: report.was_stored().then_some(report.id),
+            ..Explanation::default()
+        })
+    }
+
+    fn explain_meanwhile(&self, case: Case, probe: &Request) -> Result<Explanation> {
+        let (explanation, instead) = match self.last_run_in(Some(probe.environment)) {
+            Some(run) => (self.explain_by_run(case, &run)?, "the log was checked against its last run"),
+            None => {
+                let candidates = candidates(judge::suspects_on(signs::HERE, case.log), None);
+                (Explanation { candidates, ..Explanation::default() }, "there is only the log to go by")
+            }
+        };
+        let unseen = vec![format!("This machine cannot be probed while another job has the GPU, so {instead}.")];
+        Ok(Explanation { unseen, ..explanation })
+    }
+
+    /// Nothing is run, and nothing is stored.
+    fn explain_by_run(&self, case: Case, name: &str) -> Result<Explanation> {
+        let StoredRun { report, entry, .. } = self.stored_run(name)?;
+        let machine = Machine::of_run(&report).map_err(|error| {
+            BadRequest(format!("run {} holds too little to check a log against: {error}", entry.short_id()))
+        })?;
+        let suspects = judge::suspects_here(&machine, &judge::rejudge(&machine, &report.findings), case);
+        Ok(Explanation {
+            candidates: candidates(suspects, Some(&machine)),
+            run: Some(report.id),
+            is_stored_run: true,
+            is_imported_run: entry.imported,
+            ..Explanation::default()
+        })
+    }
+}
+
+fn candidates(suspects: Vec<Suspect>, machine: Option<&Machine>) -> Vec<Candidate> {
+    suspects.into_iter().map(|suspect| suspect.into_candidate(machine)).collect()
+}

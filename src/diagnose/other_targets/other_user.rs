@@ -1,0 +1,99 @@
+//! A service's settings are never run as root. A second cudoctor becomes the service's user, and hands its report back.
+
+use std::ffi::CString;
+use std::io::{self, Seek};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use nix::unistd::{Uid, User, initgroups, setgid, setuid};
+use serde::{Deserialize, Serialize};
+
+use super::PATIENCE;
+use crate::child::{self, Environment};
+use crate::diagnose::Doctor;
+use crate::job_control::{Unwatched, Watcher};
+use crate::program::Process;
+use crate::report::{EnvironmentSource, Report};
+use crate::request::{Request, Work};
+use crate::target::Target;
+
+/// The hidden first argument that selects the second cudoctor.
+pub const AS_USER: &str = "__as-user";
+
+/// It comes on standard input, so that none of the service's variables reaches a process that is still root.
+#[derive(Serialize, Deserialize)]
+struct Errand {
+    user: String,
+    target: Target,
+    folder: Option<PathBuf>,
+    process: Option<Process>,
+    is_deep: bool,
+    call_limit: Duration,
+}
+
+impl Doctor {
+    pub fn as_user(
+        &self,
+        user: &str,
+        process: Option<Process>,
+        request: &Request,
+        watcher: &dyn Watcher,
+    ) -> Result<Report> {
+        let _lock = self.lock(request, watcher, &mut Vec::new())?;
+        watcher.progress(&format!("Probing as {user}"));
+        let (target, is_deep) = (request.target.clone(), request.work == Work::Deep);
+        let errand = Errand {
+            user: user.to_owned(),
+            folder: target.environment.folder.clone(),
+            target,
+            process,
+            is_deep,
+            call_limit: self.call_limit,
+        };
+        let mut input = tempfile::tempfile()?;
+        serde_json::to_writer(&input, &errand)?;
+        input.rewind()?;
+
+        let mut command = child::command(child::this_program(), &Environment::default());
+        let output = child::output_unless(command.arg(AS_USER).stdin(input), Instant::now() + PATIENCE, &|| {
+            watcher.is_cancelled()
+        })?;
+        ensure!(output.status.success(), "cannot probe as {user}: {}", String::from_utf8_lossy(&output.stderr).trim());
+        Ok(Report { host: self.host(), ..serde_json::from_slice(&output.stdout)? })
+    }
+}
+
+pub fn run_errand() -> ExitCode {
+    match report_as_user().and_then(|report| Ok(serde_json::to_writer(io::stdout(), &report)?)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn report_as_user() -> Result<Report> {
+    let Errand { user, mut target, folder, mut process, is_deep, call_limit } = serde_json::from_reader(io::stdin())?;
+    let account = match user.parse() {
+        Ok(number) => User::from_uid(Uid::from_raw(number))?,
+        Err(_) => User::from_name(&user)?,
+    };
+    let account = account.context("there is no such user while the service is stopped")?;
+    initgroups(&CString::new(account.name.clone())?, account.gid)?;
+    setgid(account.gid)?;
+    setuid(account.uid)?;
+
+    target.owner.user = account.name;
+    if target.environment.get("HOME").is_none() {
+        target.environment.set("HOME", account.dir);
+    }
+    target.environment.folder = folder;
+    if let Some(process) = &mut process {
+        process.environment = target.environment.clone();
+    }
+    let request = Request { work: Work::probe(is_deep), ..Request::quick(target, EnvironmentSource::Caller) };
+    Ok(Doctor::without_history(call_limit).examine_unstored(process, &request, &Unwatched)?.report)
+}

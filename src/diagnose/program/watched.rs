@@ -1,0 +1,192 @@
+//! What was seen of a user's program, and what follows from that before any probe.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::check::{Machine, signs};
+use crate::facts::loader::{LibraryKind, kind_of};
+use crate::judge::{self, Suspect};
+use crate::logs::{self, Log};
+use crate::program::{self, GpuCode, Loaded, Process, Program, Sightings};
+use crate::report::{EnvironmentSource, ProgramRun};
+use crate::target::{Launch, Target};
+
+/// How the driver's log ends the line for a start that failed.
+const FAILED_START: &str = "from cuInit";
+
+/// A program, with all that was seen of it.
+pub struct Watched {
+    pub words: Vec<String>,
+    /// What the first word names.
+    pub file: PathBuf,
+    /// None while it runs.
+    pub status: Option<std::process::ExitStatus>,
+    pub log: Log,
+    pub sightings: Sightings,
+}
+
+impl Watched {
+    /// The process that came nearest to a GPU, and of several the latest.
+    pub fn main_process(&self) -> Option<&Process> {
+        // The driver's log does not say in which process cuInit failed. One whose GPUs were chosen for it is likeliest.
+        let a_start_failed = self.a_start_failed();
+        self.sightings.processes.iter().max_by_key(|it| {
+            (it.called_init, it.asked_for_driver, a_start_failed && it.has_chosen_gpus(), !it.libraries.is_empty())
+        })
+    }
+
+    pub fn used_the_gpu(&self) -> bool {
+        self.sightings.processes.iter().any(|process| process.is_on_gpu)
+    }
+
+    /// A program that ends well may only be quoting an error. That shows if it never touched CUDA, or if it used the GPU
+    /// and the driver logged nothing.
+    pub fn printed_an_error(&self) -> bool {
+        let Sightings { saw_the_program, processes, has_driver_log, .. } = &self.sightings;
+        let driver_is_content = *has_driver_log && self.used_the_gpu() && self.driver_errors().is_empty();
+        let only_quotes = !self.ended_badly() && *saw_the_program && (processes.is_empty() || driver_is_content);
+        !only_quotes && has_failed(&self.log)
+    }
+
+    pub fn ended_badly(&self) -> bool {
+        self.status.is_some_and(|status| !status.success())
+    }
+
+    /// The failures that the driver logged. A helper process that was kept from the GPU on purpose is none.
+    pub fn driver_errors(&self) -> Vec<&String> {
+        let mut errors: Vec<_> = self.sightings.driver_errors.iter().collect();
+        errors.retain(|error| !(self.used_the_gpu() && error.contains(FAILED_START)));
+        errors
+    }
+
+    fn a_start_failed(&self) -> bool {
+        self.driver_errors().iter().any(|error| error.contains(FAILED_START))
+    }
+
+    pub fn program(&self, own: &Target) -> Program {
+        let process = self.main_process();
+        let mut program = Program { driver_file: process.and_then(Process::driver_file), ..Program::default() };
+        if let Some(status) = self.status.filter(|_| self.ended_badly()) {
+            program.unresolved_libraries = match process {
+                Some(process) => program::unresolved_libraries(&process.file, status, &process.environment),
+                None => program::unresolved_libraries(&self.file, status, &own.environment),
+            };
+        }
+        if self.used_the_gpu() {
+            return program;
+        }
+        let Some(process) = process else { return program };
+        let has_real_driver = program
+            .driver_file
+            .as_deref()
+            .is_some_and(|file| matches!(kind_of(file), LibraryKind::LinuxDriver | LibraryKind::Wsl));
+        program.missed_the_gpu = if process.called_init {
+            // Where the driver keeps a log, its silence means that CUDA started.
+            !self.sightings.has_driver_log || self.a_start_failed()
+        } else {
+            // A real driver would have said so, had it been called.
+            process.asked_for_driver && !has_real_driver
+        };
+        if !process.called_init {
+            program.idle = process.engines();
+        }
+        program
+    }
+
+    /// Whether a probe could have something to say.
+    pub fn is_suspicious(&self, program: &Program) -> bool {
+        let is_held_back = |loaded: &Loaded| {
+            loaded.is_cpu_build || self.main_process().is_some_and(|it| loaded.engine.is_switched_off(&it.environment))
+        };
+        self.printed_an_error()
+            || program.missed_the_gpu
+            || !program.unresolved_libraries.is_empty()
+            || program.idle.iter().any(is_held_back)
+            || self.may_have_failed_unseen()
+    }
+
+    /// Without the driver's log, a launch that nobody checks fails without a word.
+    fn may_have_failed_unseen(&self) -> bool {
+        match self.main_process() {
+            Some(process) if self.sightings.has_driver_log || !process.asked_for_driver => false,
+            Some(process) => !program::gpu_code(&process.file).images.is_empty(),
+            None => !self.sightings.saw_the_program && !program::gpu_code(&self.file).images.is_empty(),
+        }
+    }
+
+    /// The first file whose GPU code fits no GPU here, or else the program's own.
+    pub fn code_at_fault(&self, machine: &Machine) -> GpuCode {
+        let Some(process) = self.main_process() else { return program::gpu_code(&self.file) };
+        let gpus: Vec<_> = machine.architectures().unwrap_or_default().iter().map(|(_, it)| *it).collect();
+        let is_unfit = |code: &GpuCode| !code.images.is_empty() && !gpus.iter().any(|gpu| code.runs_on(*gpu));
+        let suspects = if self.log.has(signs::CODE_DOES_NOT_FIT) { process.own_files() } else { Vec::new() };
+        suspects
+            .iter()
+            .map(|file| program::gpu_code(file))
+            .find(is_unfit)
+            .unwrap_or_else(|| program::gpu_code(&process.file))
+    }
+
+    /// The world of its main process. Without one, that is the caller's.
+    pub fn target(&self, own: &Target) -> Target {
+        let mut target = own.clone();
+        target.owner.source = EnvironmentSource::Program;
+        target.scripts = [vec![self.file.clone()], self.sightings.scripts.clone()].concat();
+        let Some(process) = self.main_process() else {
+            target.python = target.python.or(program::is_python(&self.file).then(|| self.file.clone()));
+            return target;
+        };
+        let (unset, set) = own.environment.differences(&process.environment);
+        let mut changed: Vec<_> = unset.into_iter().chain(set.into_iter().map(|(name, _)| name)).collect();
+        changed.retain(|name| crate::report::variables::bears_on_cuda(name));
+        target.launch = Launch::Program { changed };
+        target.environment = process.environment.clone();
+        target.python = target.python.or(process.python());
+        target
+    }
+
+    /// Adds what the driver logged, and what a shell would have printed, to the program's own output.
+    pub fn complete_the_log(&mut self) -> Result<()> {
+        let mut lines: Vec<_> =
+            self.driver_errors().iter().map(|error| format!("The driver logged: {error}")).collect();
+        let is_cuda_program =
+            || self.main_process().is_some_and(|it| it.called_init) || !program::gpu_code(&self.file).images.is_empty();
+        if let Some(words) = self.status.and_then(last_words)
+            && is_cuda_program()
+        {
+            lines.push(words.to_owned());
+        }
+        if !lines.is_empty() {
+            self.log.note(logs::scan(&judge::DICTIONARY, lines.join("\n").as_bytes())?);
+        }
+        Ok(())
+    }
+
+    pub fn describe(&self) -> ProgramRun {
+        let process = self.main_process();
+        ProgramRun {
+            command: ProgramRun::names(&self.file.to_string_lossy(), self.words.get(1..).unwrap_or_default(), |word| {
+                PathBuf::from(word).is_file() || process.is_some_and(|it| it.environment.absolute(word).is_file())
+            }),
+            ending: self.status.map(crate::child::describe_end),
+            has_failed: self.ended_badly() || self.printed_an_error(),
+            on_gpu: (self.sightings.saw_the_program && !self.ended_badly()).then(|| self.used_the_gpu()),
+            libraries: process.map(Process::cuda_libraries).unwrap_or_default(),
+            lines: Vec::new(),
+        }
+    }
+}
+
+pub fn has_failed(log: &Log) -> bool {
+    judge::suspects_on(signs::HERE, log).iter().any(Suspect::is_serious)
+}
+
+/// What a shell would have printed, for the ends that can have a CUDA cause.
+fn last_words(status: std::process::ExitStatus) -> Option<&'static str> {
+    #[cfg(unix)]
+    if std::os::unix::process::ExitStatusExt::signal(&status) == Some(libc::SIGKILL) {
+        return Some("Killed");
+    }
+    crate::child::is_bad_access(status).then_some("The CUDA program died of a segmentation fault")
+}

@@ -1,0 +1,90 @@
+//! Whether a plan that has been applied has done what it was made for.
+
+use anyhow::{Result, bail};
+
+use super::world::World;
+use crate::check::{Claim, Machine};
+use crate::diagnose::{Diagnosis, Doctor};
+use crate::facts::python::package_name;
+use crate::fix::action::Action;
+use crate::fix::verify::{Link, shortfall};
+use crate::job_control::Watcher;
+use crate::judge;
+use crate::report::{Severity, Status, StepId};
+use crate::tools::{self, Setting};
+
+impl Doctor {
+    /// Probes again. The error says why the fix must go.
+    pub(super) fn check(
+        &self,
+        world: &World,
+        links: &[Link],
+        before: &Diagnosis,
+        watcher: &dyn Watcher,
+    ) -> Result<Diagnosis> {
+        let mut after = self.look(world, links, watcher)?;
+        // While one error waits for a restart, it hides what became of the others.
+        let an_error_waits = links.iter().any(|link| is_error(&link.claim) && !world.can_show(link));
+        let shown = links.iter().filter(|link| world.can_show(link) && !(an_error_waits && is_error(&link.claim)));
+        if let Some(shortfall) =
+            shortfall(&Vec::from_iter(shown.map(|link| &link.claim)), &before.seen(), &after.seen())
+        {
+            bail!("{shortfall}");
+        }
+        // The Python of a service that runs as another user is not root's to start.
+        if after.report.environment.user == world.own.target.owner.user {
+            self.run_changed_frameworks(world, links, &mut after, watcher)?;
+        }
+        Ok(after)
+    }
+
+    fn run_changed_frameworks(
+        &self,
+        world: &World,
+        links: &[Link],
+        after: &mut Diagnosis,
+        watcher: &dyn Watcher,
+    ) -> Result<()> {
+        let _lock = self.lock(&world.own, watcher, &mut Vec::new())?;
+        let Machine { facts, readings, steps, .. } = &after.machine;
+        for id in changed_frameworks(links, &after.machine) {
+            for checked in
+                tools::check(Setting { facts, readings, steps, watcher }, &after.target.environment, Some(id))?
+            {
+                let (label, step) = (id.label(), checked.step);
+                match step.status {
+                    Status::Failed => bail!("{label} fails with it: {}", step.detail),
+                    Status::Passed => {
+                        let report = &mut after.report;
+                        let before = judge::not_run(&report.frameworks_not_run);
+                        report.frameworks_not_run.retain(|name| name != label);
+                        let rest = judge::not_run(&report.frameworks_not_run);
+                        report.summary =
+                            format!("{} {label} ran on the GPU.{rest}", report.summary.replace(&before, ""));
+                    }
+                    _ => after.report.summary += &format!(" {label} was not run: {}.", step.detail),
+                }
+                after.report.steps.push(step);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_error(claim: &Claim) -> bool {
+    claim.severity == Severity::Error
+}
+
+/// A package such as one of NVIDIA's wheels is no framework's own, and then all of them are run.
+fn changed_frameworks(links: &[Link], machine: &Machine) -> Vec<StepId> {
+    let mut packages = Vec::new();
+    for action in links.iter().flat_map(|link| &link.remedy.actions) {
+        if let Action::Python(change) = action {
+            packages.extend(change.install.iter().map(|requirement| package_name(requirement)));
+        }
+    }
+    let Some(python) = machine.python().ok().filter(|_| !packages.is_empty()) else { return Vec::new() };
+    let is_changed = |starts: &[String]| packages.iter().any(|name| starts.iter().any(|start| name.starts_with(start)));
+    let own: Vec<_> = StepId::frameworks().filter(|(_, it)| is_changed(&it.recorded)).map(|(id, _)| id).collect();
+    if own.is_empty() { python.frameworks().collect() } else { own }
+}

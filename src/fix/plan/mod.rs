@@ -1,0 +1,266 @@
+//! `fix`: plans from a probe that it has just made, applies, checks, and takes back what did not help.
+//!
+//! An assistant may ask for a plan. Only the command line applies one.
+
+mod afterwards;
+mod planner;
+mod undo;
+mod world;
+
+use anyhow::{Context, Result, anyhow};
+
+pub use undo::Clash;
+
+use super::action::{Action, Outcome, Remedy};
+use super::apply::{Console, Entry, Journal, Reversal, State, Transaction};
+use super::verify::{Baseline, Chain, Collateral, Link};
+use crate::causes;
+use crate::check::Claim;
+use crate::diagnose::{Diagnosis, Doctor, Subject};
+use crate::job_control::Watcher;
+use crate::report::{Command, Ending, Mending, PlannedFix, Report, Severity, Trial, Verdict};
+use crate::request::Request;
+use planner::Planned;
+use world::{World, intended_changes};
+
+#[derive(Clone)]
+pub struct Order {
+    /// None means every error and warning.
+    pub causes: Vec<String>,
+    pub subject: Option<Subject>,
+    /// The edits that an earlier round applied and took back, since they changed something else too.
+    taken_back: Vec<Vec<Action>>,
+}
+
+impl Order {
+    pub fn new(causes: &[String], subject: Option<Subject>) -> Result<Self> {
+        let causes = causes.iter().map(|name| Ok(known_cause(name)?.to_owned())).collect::<Result<_>>()?;
+        Ok(Self { causes, subject, taken_back: Vec::new() })
+    }
+}
+
+pub struct Plan {
+    /// What there is to say of it while it is not applied.
+    pub mending: Mending,
+    order: Order,
+    planned: Planned,
+    world: World,
+    /// Of that world.
+    before: Diagnosis,
+}
+
+impl Plan {
+    /// For the faults that it leaves because only a change of system packages mends them.
+    pub fn order_for_packages(&self) -> Option<Order> {
+        let causes = self.planned.need_packages.clone();
+        (!causes.is_empty()).then(|| Order { causes, ..self.order.clone() })
+    }
+}
+
+impl Doctor {
+    /// Waits for any other fix to end.
+    pub fn journal(&self, watcher: &dyn Watcher) -> Result<Journal> {
+        Journal::open(self.folder()?, watcher)
+    }
+
+    pub fn plan_fix(&self, order: Order, own: &Request, watcher: &dyn Watcher) -> Result<Plan> {
+        let own = &Request { rehearses: false, ..own.clone() };
+        let mut first = match &order.subject {
+            Some(subject) => self.diagnose_subject(subject, own, watcher)?,
+            None => self.diagnose(own, watcher)?,
+        };
+        self.keep(&mut first.report);
+        let mut warnings = [first.report.warnings.clone(), self.unfinished_fixes()].concat();
+        let (world, before) = self.world_of(order.subject.clone(), own, &first, watcher, &mut warnings)?;
+        let planned = self.plan(&order, &world, &first, &before, watcher)?;
+
+        let is_found = |cause: &&String| {
+            [&first, &before].iter().flat_map(|it| &it.claims).any(|claim| claim.cause.as_str() == *cause)
+        };
+        warnings.extend(
+            order.causes.iter().filter(|cause| !is_found(cause)).map(|cause| causes::why_not(cause, &first.machine)),
+        );
+
+        let verdict = before.report.verdict;
+        let rehearsal = rehearsal_of(&planned.chain);
+        let mut mending = Mending {
+            outcome: Ending::NotApplied,
+            summary: "Nothing has been changed.".to_owned(),
+            verdict,
+            id: None,
+            run_before: first.report.id.clone(),
+            run_after: None,
+            plan: planned.chain.links.iter().map(|link| shown(link, &rehearsal, &before)).collect(),
+            rehearsal: rehearsal.trial,
+            rehearsal_detail: rehearsal.detail.clone(),
+            left: planned.left.clone(),
+            next: Vec::new(),
+            this_shell: Vec::new(),
+            warnings,
+        };
+        if planned.chain.links.is_empty() {
+            let is_stuck = verdict == Verdict::Broken || !planned.left.is_empty();
+            mending.outcome = if is_stuck { Ending::CannotMend } else { Ending::NothingToMend };
+            let lead = match &planned.need_packages[..] {
+                [cause, ..] => format!("Only a change of system packages helps. `cudoctor fix {cause}` makes it."),
+                [] if is_stuck => "The next step is yours to take.".to_owned(),
+                [] => "There is nothing to mend.".to_owned(),
+            };
+            mending.summary = format!("{lead} {}", world.describe(&before.report));
+            say_what_is_stale(&mut mending, &world, &first, &before);
+        }
+        Ok(Plan { mending, order, planned, world, before })
+    }
+
+    /// Where no rehearsal could judge an edit and the shell now rejects it, the order for its next way comes back too.
+    pub fn apply_fix(&self, journal: &Journal, plan: Plan, console: &dyn Console) -> Result<(Mending, Option<Order>)> {
+        let Plan { mut mending, mut order, planned, world, before } = plan;
+        let Chain { links, draft, .. } = planned.chain;
+        let transaction = Transaction { journal, environment: &world.own.target.environment, console };
+        let intents = links.iter().filter_map(|link| link.remedy.intent.clone()).collect();
+        let ready =
+            Baseline::take(&world.target, intents).context("the shell could not check the edit").and_then(|baseline| {
+                transaction.ask_for_rights(draft.steps.iter().map(|step| &step.operation)).map(|()| baseline)
+            });
+        let baseline = match ready {
+            Ok(baseline) => baseline,
+            Err(refusal) => {
+                mending.summary = format!("Nothing has been changed: {refusal:#}.");
+                return Ok((mending, None));
+            }
+        };
+        let mut entry = journal.new_entry(draft.steps);
+        entry.causes = links.iter().map(|link| link.claim.cause.to_string()).collect();
+        entry.causes.dedup();
+        entry.diff = mending.plan.iter().flat_map(|planned| planned.fix.diff.clone()).collect();
+        entry.restarts = world.restarts(&links);
+        let id = entry.id;
+        mending.id = Some(id);
+
+        let checked = transaction.apply(&mut entry).and_then(|()| {
+            baseline.compare()?;
+            self.check(&world, &links, &before, console)
+        });
+        let mut after = match checked {
+            Ok(after) => after,
+            Err(failure) => {
+                take_back(&transaction, &entry, &failure, &mut mending);
+                self.note(&mending.run_before, &format!("Fix {id} for {} failed", entry.causes.join(", ")));
+                let replaceable: Vec<_> = links.iter().filter(|link| !link.remedy.fallbacks.is_empty()).collect();
+                let goes_on =
+                    failure.is::<Collateral>() && mending.outcome == Ending::TakenBack && !replaceable.is_empty();
+                order.taken_back.extend(replaceable.iter().map(|link| link.remedy.actions.clone()));
+                return Ok((mending, goes_on.then_some(order)));
+            }
+        };
+        self.keep(&mut after.report);
+        self.note(&after.report.id, &format!("After fix {id}, for {}", entry.causes.join(", ")));
+        (mending.verdict, mending.run_after) = (after.report.verdict, Some(after.report.id.clone()));
+        mending.next = entry.restarts;
+        if links.iter().any(|link| !world.can_show(link)) {
+            // Until then, whatever failed still does.
+            (mending.outcome, mending.verdict) = (Ending::AwaitsRestart, before.report.verdict);
+            mending.summary =
+                format!("Fix {id} is applied, and cannot be checked yet. Run cudoctor again after the next step.");
+            if world.is_the_callers_shell() {
+                let changes: Vec<_> = links.iter().flat_map(intended_changes).map(Action::Variable).collect();
+                mending.this_shell = before.machine.reader().spell(&changes);
+            }
+            return Ok((mending, None));
+        }
+        mending.outcome = Ending::Mended;
+        mending.summary = format!("Fix {id} is applied. {}", world.describe(&after.report));
+        if world.is_the_callers_shell()
+            && let Ok(here) = self.diagnose(&world.own, console)
+        {
+            say_what_is_stale(&mut mending, &world, &here, &after);
+        }
+        Ok((mending, None))
+    }
+
+    fn unfinished_fixes(&self) -> Vec<String> {
+        let (entries, _) = self.folder().map(Journal::entries).unwrap_or_default();
+        let unfinished = entries.iter().filter(|entry| entry.is_in_force() && entry.state != State::Applied);
+        unfinished
+            .map(|entry| {
+                format!("Fix {0} was cut short. `cudoctor undo {0}` takes back what there is of it.", entry.id)
+            })
+            .collect()
+    }
+
+    /// A run that could not be stored has said so already.
+    fn note(&self, run: &str, note: &str) {
+        let _ = self.store().and_then(|store| store.set_note(&store.summary(run)?, Some(note)));
+    }
+
+    fn keep_with_note(&self, mut report: Report, note: &str) {
+        self.keep(&mut report);
+        self.note(&report.id, note);
+    }
+}
+
+fn rehearsal_of(chain: &Chain) -> Outcome {
+    let untried = chain.links.iter().find_map(|link| link.untried.clone());
+    let result = if chain.seen.machine.works() { "CUDA works" } else { "those causes are gone" };
+    let is_blind = chain.links.iter().any(|link| link.untried.is_some() && link.claim.severity == Severity::Error);
+    match untried {
+        _ if chain.links.is_empty() => Outcome::default(),
+        None => Outcome::proved(format!("In a rehearsal of these changes, {result}.")),
+        Some(reason) if is_blind || chain.links.iter().all(|link| link.untried.is_some()) => Outcome::untried(reason),
+        Some(_) => Outcome::proved(format!("In a rehearsal of the changes to files, {result}.")),
+    }
+}
+
+fn shown(link: &Link, rehearsal: &Outcome, before: &Diagnosis) -> PlannedFix {
+    let outcome = link.untried.as_ref().map_or_else(|| rehearsal.clone(), Outcome::untried);
+    let mut fix = Remedy { outcome, applied_by: None, ..link.remedy.clone() }.to_fix(&before.machine.reader());
+    fix.side_effects.extend_from_slice(&link.effects);
+    let (cause, title) = (link.claim.cause.to_string(), causes::get(link.claim.cause).title.to_owned());
+    PlannedFix { cause, title, fix, steps: link.steps.clone() }
+}
+
+fn known_cause(name: &str) -> Result<&'static str> {
+    causes::find(name)
+        .map(|cause| cause.id.as_str())
+        .ok_or_else(|| anyhow!("there is no cause {name:?}; a report has each one's id in brackets"))
+}
+
+fn take_back(transaction: &Transaction, entry: &Entry, failure: &anyhow::Error, mending: &mut Mending) {
+    let (id, failure) = (entry.id, format!("{failure:#}"));
+    let failure = failure.trim_end_matches('.');
+    transaction.console.say(&format!("Taking the fix back, since {failure}."));
+    (mending.outcome, mending.summary) = match Reversal::of(&[entry], &[], transaction.environment)
+        .and_then(|it| transaction.take_back(it, State::TakenBack))
+    {
+        Ok(()) => (Ending::TakenBack, format!("The fix was taken back, since {failure}.")),
+        Err(error) => (
+            Ending::PartlyApplied,
+            format!(
+                "Fix {id} is partly applied: {failure}. Taking it back failed too: {error:#}. `cudoctor undo {id}` tries again."
+            ),
+        ),
+    };
+}
+
+/// For the faults that the target has only because it started before their fix.
+fn say_what_is_stale(mending: &mut Mending, world: &World, target: &Diagnosis, renewed: &Diagnosis) {
+    let is_stale = |claim: &&Claim| claim.severity != Severity::Info && !claim.persists_in(&renewed.claims);
+    let stale: Vec<_> = target.claims.iter().filter(is_stale).collect();
+    if stale.is_empty() {
+        return;
+    }
+    if !world.is_the_callers_shell() {
+        mending.next = world.restarts(&[]);
+        return;
+    }
+    let mut lines: Vec<Command> = Vec::new();
+    for claim in stale {
+        let for_this_shell =
+            claim.remedies.iter().filter(|it| it.changes().is_some() && it.outcome.trial != Trial::Failed);
+        let commands = for_this_shell.flat_map(|remedy| target.machine.reader().spell(&remedy.actions));
+        lines.extend(commands.filter(|command| !lines.contains(command)).collect::<Vec<_>>());
+    }
+    let how = if lines.is_empty() { "Open a new terminal." } else { "Open a new terminal, or paste this:" };
+    mending.next.push(format!("This shell still has the old settings, and no program can change them for it. {how}"));
+    mending.this_shell = lines;
+}

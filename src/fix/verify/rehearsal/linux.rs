@@ -1,0 +1,155 @@
+//! Probes the machine as it would be with some files changed, from a second cudoctor in a private namespace.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Seek};
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::Surroundings;
+use crate::check::Machine;
+use crate::child::{self, Environment, Pipe};
+use crate::data_dir::DataDir;
+use crate::examine::examine;
+use crate::fix::action::Change;
+use crate::fix::apply::{Overlay, stage};
+use crate::gpu::{StuckWorkers, Supervisor};
+use crate::job_control::{Unwatched, Watcher};
+use crate::request::Work;
+use crate::target::Target;
+use crate::terminal::{self, State};
+
+/// The hidden first argument that selects the second cudoctor.
+pub const REHEARSE: &str = "__rehearse";
+const ON_STAGE: &str = "on-stage";
+
+/// It comes on standard input, since it holds whole files and every variable.
+#[derive(Serialize, Deserialize)]
+struct Errand {
+    overlay: Overlay,
+    target: Target,
+    folder: Option<PathBuf>,
+    scratch: PathBuf,
+    task: Task,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Task {
+    Probe {
+        surroundings: Surroundings,
+        changes: Vec<Change>,
+        call_limit: Duration,
+        spares_busy_gpus: bool,
+        data_folder: Option<PathBuf>,
+    },
+    OpenATerminal,
+}
+
+/// `changes` come on top of what the surroundings give. The error says why there was no rehearsal.
+pub fn rehearse(
+    supervisor: Supervisor,
+    overlay: &Overlay,
+    target: &Target,
+    surroundings: &Surroundings,
+    changes: &[Change],
+    deadline: Instant,
+) -> Result<Machine> {
+    let task = Task::Probe {
+        surroundings: surroundings.clone(),
+        changes: changes.to_vec(),
+        call_limit: supervisor.call_limit,
+        spares_busy_gpus: supervisor.spares_busy_gpus,
+        data_folder: supervisor.stuck.folder().map(|folder| folder.root().to_owned()),
+    };
+    send(task, overlay, target, deadline, supervisor.watcher)
+}
+
+/// The inner error says why the shell did not start.
+pub fn open_a_terminal(
+    overlay: &Overlay,
+    target: &Target,
+    deadline: Instant,
+    watcher: &dyn Watcher,
+) -> Result<Result<State, String>> {
+    send(Task::OpenATerminal, overlay, target, deadline, watcher)
+}
+
+fn send<T: DeserializeOwned>(
+    task: Task,
+    overlay: &Overlay,
+    target: &Target,
+    deadline: Instant,
+    watcher: &dyn Watcher,
+) -> Result<T> {
+    watcher.progress("Rehearsing a fix in a private namespace");
+    let scratch = tempfile::tempdir().context("there is no folder for temporary files")?;
+    let errand = Errand {
+        overlay: overlay.clone(),
+        target: target.clone(),
+        folder: target.environment.folder.clone(),
+        scratch: scratch.path().to_owned(),
+        task,
+    };
+    let mut input = tempfile::tempfile()?;
+    io::Write::write_all(&mut input, &serde_json::to_vec(&errand)?)?;
+
+    let mut bare = Environment::default();
+    [_, bare.address_space_limit] = crate::os::address_space_limits();
+    let mut command = child::command(child::this_program(), &bare);
+    let (mut answer, mut complaint) = (Vec::new(), Vec::new());
+    let status =
+        child::stream(command.arg(REHEARSE).stdin(input), deadline, &|| watcher.is_cancelled(), |pipe, bytes| {
+            if pipe == Pipe::Stdout { &mut answer } else { &mut complaint }.extend_from_slice(bytes);
+        })?;
+    ensure!(status.success(), "{}", String::from_utf8_lossy(&complaint).lines().last().unwrap_or("it ended early"));
+    Ok(serde_json::from_slice(&answer)?)
+}
+
+pub fn run_errand(mut arguments: impl Iterator<Item = OsString>) -> ExitCode {
+    let outcome = read_errand()
+        .and_then(|errand| if arguments.next().is_some() { perform(errand) } else { set_the_stage(&errand) });
+    if let Err(error) = &outcome {
+        eprintln!("{error:#}");
+    }
+    ExitCode::from(u8::from(outcome.is_err()))
+}
+
+fn read_errand() -> Result<Errand> {
+    let mut input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    input.rewind()?;
+    Ok(serde_json::from_reader(io::BufReader::new(input))?)
+}
+
+fn set_the_stage(errand: &Errand) -> Result<()> {
+    stage::enter(&errand.overlay, &errand.scratch)?;
+    // Starting again gives up the rights that a new user namespace comes with.
+    Err(Command::new(child::this_program()).args([REHEARSE, ON_STAGE]).exec().into())
+}
+
+fn perform(Errand { mut target, folder, task, .. }: Errand) -> Result<()> {
+    target.environment.folder = folder;
+    let Task::Probe { surroundings, changes, call_limit, spares_busy_gpus, data_folder } = task else {
+        return answer(&terminal::state(&target.environment).map_err(|error| format!("{error:#}")));
+    };
+    target.environment = Change::apply_all(&changes, &surroundings.environment(&target.environment)?);
+    let supervisor = Supervisor {
+        environment: &target.environment,
+        call_limit,
+        give_up_at: None,
+        spares_busy_gpus,
+        watcher: &Unwatched,
+        stuck: &StuckWorkers::new(data_folder.and_then(|folder| DataDir::open(Some(&folder)).ok())),
+    };
+    answer(&examine(supervisor, &target, &Work::Quick)?)
+}
+
+fn answer(value: &impl Serialize) -> Result<()> {
+    Ok(io::Write::write_all(&mut io::stdout(), &serde_json::to_vec(value)?)?)
+}

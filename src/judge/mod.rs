@@ -1,0 +1,12 @@
+//! From claims to a verdict, and from a log to ranked causes. It is pure.
+
+mod changes;
+pub mod conclusion;
+mod ladder;
+pub mod ranking;
+mod search;
+
+pub use changes::compare;
+pub use conclusion::{conclude, not_run, rejudge, settle, unexplained};
+pub use ranking::{Case, DICTIONARY, Suspect, blame_for_tool, suspects_here, suspects_on};
+pub use search::search;
