@@ -1,6 +1,6 @@
 //! Whoever follows a job: told of its progress, and able to call it off.
 
-pub trait Watcher: Sync {
+pub trait JobControl: Sync {
     fn progress(&self, message: &str);
     fn is_cancelled(&self) -> bool;
 
@@ -11,10 +11,10 @@ pub trait Watcher: Sync {
 }
 
 #[cfg(unix)]
-pub struct Unwatched;
+pub struct Unattended;
 
 #[cfg(unix)]
-impl Watcher for Unwatched {
+impl JobControl for Unattended {
     fn progress(&self, _: &str) {}
 
     fn is_cancelled(&self) -> bool {

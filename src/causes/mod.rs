@@ -17,4 +17,4 @@ mod toolchain;
 mod windows;
 mod wsl;
 
-pub use registry::{FAMILIES, find, get, judge, why_not};
+pub use registry::{FAMILIES, claims, find, get, why_not};

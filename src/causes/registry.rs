@@ -37,7 +37,7 @@ pub fn get(id: CauseId) -> &'static Cause {
 }
 
 /// Every cause whose check holds, unranked and untried.
-pub fn judge(machine: &Machine) -> Vec<Claim> {
+pub fn claims(machine: &Machine) -> Vec<Claim> {
     let mut claims = Vec::new();
     for cause in all().filter(|cause| cause.check.is_some()) {
         match cause.checked(machine) {

@@ -29,7 +29,7 @@ pub struct Explain {
 
 pub fn explain(doctor: &Doctor, options: Explain, probe: Request, output: Output) -> Result<ExitCode> {
     let against = match (options.run, options.platform) {
-        (Some(name), _) => Against::Run(doctor.stored_run(&name)?.entry.id),
+        (Some(name), _) => Against::Run(doctor.history.stored_run(&name)?.entry.id),
         (None, Some(origin)) => Against::Nothing(origin),
         (None, None) => Against::Probe(probe.into()),
     };

@@ -12,7 +12,7 @@ use super::progress::Progress;
 use super::render;
 use super::streams::{BROKEN, print, write_out};
 use crate::diagnose::Doctor;
-use crate::fix::plan::{Clash, Order};
+use crate::fix::plan::{Clash, Fixer, Order};
 use crate::report::{Ending, Mending};
 use crate::request::{Request, Work};
 
@@ -58,11 +58,12 @@ struct Consent {
 
 pub fn fix(doctor: &Doctor, fix: Fix, own: Request, general: &General, output: Output) -> Result<ExitCode> {
     let mut order = Order::new(&fix.causes, fix.whose.subject(general)?)?;
+    let fixer = Fixer::new(doctor);
     let own = Request { work: Work::probe(fix.deep), ..own };
     // It is held from before the probe, so that no other fix makes the plan stale.
-    let journal = Progress::during(|progress| fix.consent.is_possible().then(|| doctor.journal(progress)).transpose())?;
+    let journal = Progress::during(|progress| fix.consent.is_possible().then(|| fixer.journal(progress)).transpose())?;
     loop {
-        let plan = Progress::during(|progress| doctor.plan_fix(order, &own, progress))?;
+        let plan = Progress::during(|progress| fixer.plan(order, &own, progress))?;
         // --yes was given before anyone knew which packages would go.
         let for_packages = if fix.consent.yes { None } else { plan.order_for_packages() };
         let mut mending = plan.mending.clone();
@@ -77,7 +78,7 @@ pub fn fix(doctor: &Doctor, fix: Fix, own: Request, general: &General, output: O
             show(output, &render::plan(&mending), journal.is_some())?;
             match &journal {
                 Some(journal) if fix.consent.ask("Apply this plan?")? => {
-                    (mending, another_way) = Progress::during(|progress| doctor.apply_fix(journal, plan, progress))?;
+                    (mending, another_way) = Progress::during(|progress| fixer.apply(journal, plan, progress))?;
                 }
                 None if !fix.consent.dry_run => mending.summary = NO_TERMINAL.to_owned(),
                 _ => {}
@@ -94,16 +95,16 @@ pub fn fix(doctor: &Doctor, fix: Fix, own: Request, general: &General, output: O
 }
 
 pub fn undo(doctor: &Doctor, undo: &Undo, own: &Request, output: Output) -> Result<ExitCode> {
+    let fixer = Fixer::new(doctor);
     if undo.list {
-        let (fixes, warnings) = doctor.list_fixes()?;
+        let (fixes, warnings) = fixer.list()?;
         print(output, &serde_json::json!({"fixes": fixes, "warnings": warnings}), || {
             render::journal(&fixes, &warnings, output.all)
         })?;
         return Ok(ExitCode::SUCCESS);
     }
-    let journal =
-        Progress::during(|progress| undo.consent.is_possible().then(|| doctor.journal(progress)).transpose())?;
-    let plan = match doctor.plan_undo(undo.id, undo.discard, own) {
+    let journal = Progress::during(|progress| undo.consent.is_possible().then(|| fixer.journal(progress)).transpose())?;
+    let plan = match fixer.plan_undo(undo.id, undo.discard, own) {
         Ok(Some(plan)) => plan,
         Ok(None) if undo.id.is_some() => {
             return conclude_without_a_plan(
@@ -120,7 +121,7 @@ pub fn undo(doctor: &Doctor, undo: &Undo, own: &Request, output: Output) -> Resu
     show(output, &render::undo_plan(&undoing, undo.discard), journal.is_some())?;
     match journal {
         Some(journal) if undo.consent.ask(if undo.discard { "Delete them?" } else { "Take it back?" })? => {
-            undoing = Progress::during(|progress| doctor.undo(&journal, plan, own, progress))?;
+            undoing = Progress::during(|progress| fixer.undo(&journal, plan, own, progress))?;
         }
         None if !undo.consent.dry_run => undoing.summary = NO_TERMINAL.to_owned(),
         _ => {}

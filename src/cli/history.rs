@@ -137,39 +137,43 @@ fn cause_id(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn dispatch(doctor: &Doctor, command: Records, output: Output) -> Result<()> {
-    let store = doctor.store()?;
+    let store = doctor.history.store()?;
     let annotate = |run: &str, note, pinned, done: &str| {
-        let run = doctor.annotate(run, note, pinned)?;
+        let run = doctor.history.annotate(run, note, pinned)?;
         print(output, &run, || format!("Run {} {done}.\n", run.short_id()))
     };
     match command {
         Records::History(history) => {
             let filter = Filter::from(history);
-            let page = doctor.runs(&filter)?;
-            let timeline = (!output.all).then(|| doctor.timeline(&filter, false)).transpose()?;
+            let page = doctor.history.runs(&filter)?;
+            let timeline = (!output.all).then(|| doctor.history.timeline(&filter, false)).transpose()?;
             print(output, &page, || {
                 timeline
                     .map_or_else(|| render::runs(&page), |(streaks, cursors)| render::timeline(&streaks, cursors.older))
             })
         }
         Records::Show { run } => {
-            let run = doctor.recall(&run)?;
+            let run = doctor.history.recall(&run)?;
             print(output, &run.json, || render::report(&run.report, Some(&run.entry), output.all))
         }
         Records::Diff { from, to } => {
-            let comparison = doctor.compare(from.as_deref(), to.as_deref())?;
+            let comparison = doctor.history.compare(from.as_deref(), to.as_deref())?;
             print(output, &comparison.diff, || render::comparison(&comparison))
         }
         Records::Export { run, format, output: file, keep_private } => {
             let named = file.as_deref().and_then(format_of).or(output.json.then_some(Format::Json));
-            let text = doctor.export(doctor.stored_run(&run)?, format.or(named).unwrap_or_default(), keep_private)?;
+            let text = doctor.history.export(
+                doctor.history.stored_run(&run)?,
+                format.or(named).unwrap_or_default(),
+                keep_private,
+            )?;
             file.map_or_else(
                 || write_out(&text),
                 |file| fs::write(&file, &text).with_context(|| format!("cannot write {}", file.display())),
             )
         }
         Records::Import { file } => {
-            let (run, is_new) = doctor.import(&read_input(file.as_deref(), LARGEST_REPORT)?, None)?;
+            let (run, is_new) = doctor.history.import(&read_input(file.as_deref(), LARGEST_REPORT)?, None)?;
             let (id, outcome) = (run.short_id(), if is_new { "was imported" } else { "was here already" });
             print(output, &run, || format!("Run {id} {outcome}. `cudoctor show {id}` prints it.\n"))
         }
@@ -180,7 +184,7 @@ pub fn dispatch(doctor: &Doctor, command: Records, output: Output) -> Result<()>
             annotate(&run, None, Some(!undo), if undo { "is not pinned" } else { "is its host's baseline" })
         }
         Records::Accept { cause, run, undo } => {
-            doctor.accept(&run, &cause, !undo)?;
+            doctor.history.accept(&run, &cause, !undo)?;
             let outcome = match (cause.trim().eq_ignore_ascii_case(SLOWER_THAN_BEFORE), undo) {
                 (true, false) => "judged against this run's figures, which are the GPU's new level",
                 (true, true) => "judged against the GPU's earlier level again",

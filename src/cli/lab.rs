@@ -85,7 +85,8 @@ pub fn agent(doctor: &Doctor, options: AgentOptions, general: &General, probe: R
     let source = if options.own_environment { EnvironmentSource::Caller } else { EnvironmentSource::FreshShell };
     let usual = Request { environment: source, ..probe };
     let schedule = Schedule { every: options.every, once: options.once };
-    let has_joined = doctor.store()?.memberships()?.iter().any(|it| it.viewer == options.viewer && it.has_joined());
+    let has_joined =
+        doctor.history.store()?.memberships()?.iter().any(|it| it.viewer == options.viewer && it.has_joined());
     // A unit may be printed for use elsewhere. Any other is tried first, unless an agent shows that it works.
     let is_for_here = has_joined || credentials.enrolment_token.is_some() || credentials.moved_from.is_some();
     let must_join = (is_for_here || options.systemd == Some(UnitAction::Install))
@@ -123,7 +124,7 @@ impl AgentOptions {
         let options = [
             ("--viewer", Some(self.viewer.clone())),
             ("--every", Some(format!("{}s", self.every.as_secs()))),
-            ("--data-dir", Some(text(doctor.folder()?.root())?)),
+            ("--data-dir", Some(text(doctor.history.folder()?.root())?)),
             ("--driver-timeout", Some(general.driver_timeout.as_secs_f64().to_string())),
             ("--ca", self.ca.as_deref().map(text).transpose()?),
             ("--python", general.python.as_deref().map(text).transpose()?),
@@ -136,7 +137,7 @@ impl AgentOptions {
 }
 
 pub fn tokens(doctor: &Doctor, command: Tokens, output: Output) -> Result<()> {
-    let store = doctor.store()?;
+    let store = doctor.history.store()?;
     match command {
         Tokens::Create { role, name, expires_in } => {
             let usual = (role == Role::Enrol).then_some(ENROLMENT_SECONDS);

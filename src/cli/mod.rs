@@ -23,6 +23,7 @@ pub use render::plain_finding;
 
 use crate::diagnose::Doctor;
 use crate::fix::apply;
+use crate::history::History;
 use crate::report::EnvironmentSource;
 use crate::request::{Request, Work};
 use crate::target::Target;
@@ -62,7 +63,8 @@ pub fn main() -> ExitCode {
 fn dispatch(Arguments { command, output, general }: Arguments) -> Result<ExitCode> {
     streams::start_logging(general.verbose);
     // It makes the data folder, which not every command needs.
-    let doctor = || Doctor::new(general.data_dir.as_deref(), general.driver_timeout, general.retain_days);
+    let doctor =
+        || Doctor::new(History::open(general.data_dir.as_deref(), general.retain_days), general.driver_timeout);
     let environment = if general.fresh_shell { EnvironmentSource::FreshShell } else { EnvironmentSource::Caller };
     let probe = Request::quick(Target::of_this_process(general.python.clone()), environment);
     let examine = |work, whose| probe::examine(&doctor(), &Request { work, ..probe.clone() }, whose, &general, output);

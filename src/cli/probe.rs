@@ -74,7 +74,7 @@ pub fn capture(doctor: &Doctor, request: &Request, output: Output) -> Result<()>
     let file = format!("cudoctor-capture-{:.8}.json", report.id);
     // Not read back from the history, which may be what is broken.
     let run = StoredRun { json: serde_json::to_value(&report)?, report: report.clone(), entry: RunSummary::default() };
-    let text = doctor.export(run, Format::Json, false)?;
+    let text = doctor.history.export(run, Format::Json, false)?;
     fs::write(&file, text).with_context(|| format!("cannot write {file} in this folder"))?;
     print(output, &json!({"file": file, "run": report.id}), || {
         format!(

@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::fix::apply::Console;
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 
 const ERASE_LINE: &str = "\r\x1b[K";
 
@@ -45,7 +45,7 @@ impl Progress {
     }
 }
 
-impl Watcher for Progress {
+impl JobControl for Progress {
     fn progress(&self, message: &str) {
         let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
         if *shown == message {

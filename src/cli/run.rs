@@ -40,7 +40,7 @@ pub fn run(doctor: &Doctor, run: &Run, own: &Request, output: Output) -> ExitCod
     let file = environment.find_command(&name).unwrap_or_else(|| environment.absolute(&*name));
     relay::outlive_a_limit_on_files();
     let started = Instant::now();
-    let hooks = relay::has_room().then(|| Hooks::prepare(doctor.folder(), environment, &file));
+    let hooks = relay::has_room().then(|| Hooks::prepare(doctor.history.folder(), environment, &file));
     let ended = match &hooks {
         Some(hooks) => relay::run(&file, &run.program, &hooks.variables, &DICTIONARY),
         None => Err(relay::give_way(&file, &run.program)),
@@ -81,12 +81,12 @@ fn explain(
     own: &Request,
     output: Output,
 ) -> Result<()> {
-    let found = Progress::during(|watcher| {
-        let Some(mut inquiry) = doctor.explain_end(&mut watched, own, watcher)? else { return Ok(None) };
+    let found = Progress::during(|control| {
+        let Some(mut findings) = doctor.explain_end(&mut watched, own, control)? else { return Ok(None) };
         let rerun =
-            |limit| Rerun { doctor, first: &watched, words, environment: &own.target.environment, limit, watcher };
-        let worked = limit.map(|limit| rerun(limit).try_fixes(&mut inquiry.suspects));
-        Ok(Some((doctor.close(inquiry), worked)))
+            |limit| Rerun { doctor, first: &watched, words, environment: &own.target.environment, limit, control };
+        let worked = limit.map(|limit| rerun(limit).try_fixes(&mut findings.suspects));
+        Ok(Some((doctor.close(findings), worked)))
     })?;
     let Some((explanation, worked)) = found else { return Ok(()) };
     let text = if output.json {

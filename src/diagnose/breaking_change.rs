@@ -28,7 +28,7 @@ pub fn since(working: &Report, broken: &Report, supervisor: Supervisor) -> Resul
         return Ok(diff);
     }
 
-    supervisor.watcher.progress("Taking back what has changed");
+    supervisor.control.progress("Taking back what has changed");
     let supervisor = Supervisor { give_up_at: Some(Instant::now() + TIME), ..supervisor };
     if suspects.len() > 1 && !works_as_before(&suspects, working, supervisor)? {
         return Ok(diff);

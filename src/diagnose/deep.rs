@@ -17,7 +17,7 @@ pub fn try_tools(supervisor: Supervisor, machine: &mut Machine, claims: &mut Vec
         facts: &machine.facts,
         readings: &machine.readings,
         steps: &machine.steps,
-        watcher: supervisor.watcher,
+        control: supervisor.control,
     };
     let checked = tools::check(setting, supervisor.environment, None)?;
     for Checked { step, output } in checked.iter().filter(|it| it.step.status == Status::Failed) {
@@ -35,7 +35,7 @@ pub fn try_tools(supervisor: Supervisor, machine: &mut Machine, claims: &mut Vec
     }
     machine.steps.extend(checked.into_iter().map(|it| it.step));
     // The checks that look at the tools' steps have something to see only now.
-    let mut later = causes::judge(machine);
+    let mut later = causes::claims(machine);
     later.retain(|new| {
         new.step.is_some_and(|step| step.is_tool())
             && !claims.iter().any(|known| known.explains.iter().any(|it| new.explains.contains(it)))

@@ -8,7 +8,7 @@ use super::{Diagnosis, Doctor};
 use crate::check::Machine;
 use crate::check::signs::{self, Platforms};
 use crate::examine::{lookups, origins};
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::judge::{self, Case, Suspect};
 use crate::logs;
 use crate::program::Program;
@@ -65,16 +65,16 @@ impl Origin {
 }
 
 impl Doctor {
-    pub fn explain(&self, log: &[u8], against: &Against, watcher: &dyn Watcher) -> Result<Explanation> {
-        let log = logs::scan_while(&judge::DICTIONARY, log, || !watcher.is_cancelled())?;
-        ensure!(!watcher.is_cancelled(), "the run was cancelled");
+    pub fn explain(&self, log: &[u8], against: &Against, control: &dyn JobControl) -> Result<Explanation> {
+        let log = logs::scan_while(&judge::DICTIONARY, log, || !control.is_cancelled())?;
+        ensure!(!control.is_cancelled(), "the run was cancelled");
         let case = Case { log: &log, program: None };
         match against {
             Against::Probe(_) | Against::ProbeOrLastRun(_) if judge::suspects_on(signs::HERE, &log).is_empty() => {
                 Ok(Explanation::default())
             }
             Against::ProbeOrLastRun(probe) if self.would_wait_long() => self.explain_meanwhile(case, probe),
-            Against::Probe(probe) | Against::ProbeOrLastRun(probe) => self.explain_by_probe(case, probe, watcher),
+            Against::Probe(probe) | Against::ProbeOrLastRun(probe) => self.explain_by_probe(case, probe, control),
             Against::Run(name) => self.explain_by_run(case, name),
             Against::Nothing(origin) => {
                 let suspects = judge::suspects_on(origin.platforms(), &log);
@@ -83,14 +83,14 @@ impl Doctor {
         }
     }
 
-    fn explain_by_probe(&self, case: Case, probe: &Request, watcher: &dyn Watcher) -> Result<Explanation> {
-        let Diagnosis { mut report, mut machine, claims, target } = self.diagnose(probe, watcher)?;
-        self.keep(&mut report);
+    fn explain_by_probe(&self, case: Case, probe: &Request, control: &dyn JobControl) -> Result<Explanation> {
+        let Diagnosis { mut report, mut machine, claims, target } = self.diagnose(probe, control)?;
+        self.history.keep(&mut report);
         lookups::look_for_what_is_missing(&mut machine, case.log, None, &target.environment);
         let program =
             lookups::unfit_code_of_python(&machine, case.log).map(|code| Program { code, ..Program::default() });
         let case = Case { program: program.as_ref(), ..case };
-        let candidates = candidates(origins::suspects(&mut machine, &target, &claims, case, watcher), Some(&machine));
+        let candidates = candidates(origins::suspects(&mut machine, &target, &claims, case, control), Some(&machine));
         Ok(Explanation {
             candidates,
             python: report.python(),
@@ -100,7 +100,7 @@ impl Doctor {
     }
 
     fn explain_meanwhile(&self, case: Case, probe: &Request) -> Result<Explanation> {
-        let (explanation, instead) = match self.last_run_in(Some(probe.environment)) {
+        let (explanation, instead) = match self.history.last_run_in(Some(probe.environment)) {
             Some(run) => (self.explain_by_run(case, &run)?, "the log was checked against its last run"),
             None => {
                 let candidates = candidates(judge::suspects_on(signs::HERE, case.log), None);
@@ -113,7 +113,7 @@ impl Doctor {
 
     /// Nothing is run, and nothing is stored.
     fn explain_by_run(&self, case: Case, name: &str) -> Result<Explanation> {
-        let StoredRun { report, entry, .. } = self.stored_run(name)?;
+        let StoredRun { report, entry, .. } = self.history.stored_run(name)?;
         let machine = Machine::of_run(&report).map_err(|error| {
             BadRequest(format!("run {} holds too little to check a log against: {error}", entry.short_id()))
         })?;

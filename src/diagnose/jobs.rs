@@ -8,8 +8,8 @@ use std::thread;
 use anyhow::{Result, anyhow};
 use tokio::sync::watch;
 
-use super::{Contrast, Doctor};
-use crate::job_control::Watcher;
+use super::{Doctor, OtherEnvironment};
+use crate::job_control::JobControl;
 use crate::report::{Kind, Report};
 use crate::request::{Request, Work};
 use crate::store::{JobRecord, NotFound, TooMany};
@@ -30,7 +30,7 @@ pub struct Job {
     request: Option<Request>,
     state: watch::Sender<JobState>,
     stop: OnceLock<Stop>,
-    contrast: OnceLock<Contrast>,
+    other_environment: OnceLock<OtherEnvironment>,
 }
 
 #[derive(PartialEq)]
@@ -55,9 +55,9 @@ impl Jobs {
         Self { doctor: Arc::new(doctor), recent: Mutex::default() }
     }
 
-    /// Joins an identical job that is under way, or starts a new one. With `contrasts`, a quick probe also looks at
+    /// Joins an identical job that is under way, or starts a new one. With `tries_the_other`, a quick probe also looks at
     /// the other of the service's own environment and a fresh shell's.
-    pub fn start(&self, request: Request, contrasts: bool) -> Result<Arc<Job>> {
+    pub fn start(&self, request: Request, tries_the_other: bool) -> Result<Arc<Job>> {
         let mut recent = self.recent();
         let unfinished: Vec<_> = recent.iter().filter(|job| job.is_running()).collect();
         if let Some(&same) = unfinished.iter().find(|job| job.request.as_ref() == Some(&request) && !job.is_cancelled())
@@ -72,7 +72,7 @@ impl Jobs {
         let job = Arc::new(Job { request: Some(request.clone()), ..Job::new(id, request.work.kind(), starting) });
         let (doctor, running) = (Arc::clone(&self.doctor), Arc::clone(&job));
         // A thread of its own: the kernel kills a worker when the thread that started it ends.
-        thread::Builder::new().spawn(move || running.run(&doctor, &request, contrasts))?;
+        thread::Builder::new().spawn(move || running.run(&doctor, &request, tries_the_other))?;
         if recent.len() >= MOST_REMEMBERED
             && let Some(oldest) = recent.iter().position(|job| !job.is_running())
         {
@@ -87,10 +87,10 @@ impl Jobs {
         if let Some(job) = self.recent().iter().find(|job| job.id == id) {
             return Ok(Arc::clone(job));
         }
-        let record = self.doctor.store().and_then(|store| store.job(id)).unwrap_or_default();
+        let record = self.doctor.history.store().and_then(|store| store.job(id)).unwrap_or_default();
         let record = record.ok_or(NotFound("there is no such job; finished runs are in the history".to_owned()))?;
         let state = match (record.run, record.error) {
-            (Some(run), _) => JobState::Done(Arc::new(self.doctor.stored_run(&run)?.report)),
+            (Some(run), _) => JobState::Done(Arc::new(self.doctor.history.stored_run(&run)?.report)),
             (None, Some(error)) => JobState::Failed(Arc::new(anyhow!(error))),
             (None, None) if record.is_cancelled => JobState::Cancelled,
             (None, None) => JobState::Interrupted,
@@ -104,9 +104,9 @@ impl Jobs {
     }
 
     /// What the job that made this run saw in the other environment.
-    pub fn contrast_with(&self, run: &str) -> Option<Contrast> {
+    pub fn other_environment_of(&self, run: &str) -> Option<OtherEnvironment> {
         let made_it = |job: &&Arc<Job>| matches!(job.state(), JobState::Done(report) if report.id == run);
-        self.recent().iter().find(made_it)?.contrast.get().cloned()
+        self.recent().iter().find(made_it)?.other_environment.get().cloned()
     }
 
     /// Stops every job, and returns when all have stopped their workers.
@@ -131,7 +131,7 @@ impl Job {
             request: None,
             state: watch::Sender::new(state),
             stop: OnceLock::new(),
-            contrast: OnceLock::new(),
+            other_environment: OnceLock::new(),
         }
     }
 
@@ -153,12 +153,12 @@ impl Job {
         matches!(*self.state.borrow(), JobState::Running(_))
     }
 
-    fn run(&self, doctor: &Doctor, request: &Request, contrasts: bool) {
+    fn run(&self, doctor: &Doctor, request: &Request, tries_the_other: bool) {
         let mut record = JobRecord { kind: self.kind, ..JobRecord::default() };
         // A history that cannot be written shows in the job's report.
-        let note = |record: &JobRecord| drop(doctor.store().and_then(|store| store.note_job(&self.id, record)));
+        let note = |record: &JobRecord| drop(doctor.history.store().and_then(|store| store.note_job(&self.id, record)));
         note(&record);
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.work(doctor, request, contrasts)));
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.work(doctor, request, tries_the_other)));
         let state = match outcome.unwrap_or_else(|_| Err(anyhow!("the job met a bug in cudoctor"))) {
             Ok(report) => JobState::Done(Arc::new(report)),
             Err(_) if self.stop.get() == Some(&Stop::WithTheService) => JobState::Interrupted,
@@ -175,19 +175,19 @@ impl Job {
         self.state.send_replace(state);
     }
 
-    fn work(&self, doctor: &Doctor, request: &Request, contrasts: bool) -> Result<Report> {
+    fn work(&self, doctor: &Doctor, request: &Request, tries_the_other: bool) -> Result<Report> {
         let report = doctor.run(request, self)?;
-        if contrasts
+        if tries_the_other
             && request.work == Work::Quick
-            && let Ok(Some(contrast)) = doctor.contrast(&report, request, self)
+            && let Ok(Some(other_environment)) = doctor.try_the_other_environment(&report, request, self)
         {
-            let _ = self.contrast.set(contrast);
+            let _ = self.other_environment.set(other_environment);
         }
         Ok(report)
     }
 }
 
-impl Watcher for Job {
+impl JobControl for Job {
     fn progress(&self, message: &str) {
         self.state.send_replace(JobState::Running(message.to_owned()));
     }

@@ -19,7 +19,7 @@ pub fn works_without(supervisor: Supervisor, machine: &Machine) -> Result<Option
     if suspects.is_empty() || !matches!(fault_of(machine), Some(Fault::Crash | Fault::Hang)) {
         return Ok(None);
     }
-    supervisor.watcher.progress("Trying a clean environment");
+    supervisor.control.progress("Trying a clean environment");
     let started = Instant::now();
     let clean = probe_without(&suspects, supervisor, started + TIME)?;
     if !clean.works() {

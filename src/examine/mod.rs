@@ -10,20 +10,20 @@ use jiff::Timestamp;
 use crate::causes;
 use crate::check::Machine;
 use crate::facts::{Collection, libraries};
-use crate::gpu::bench::{Plan, Surroundings};
+use crate::gpu::bench::{Conditions, Plan};
 use crate::gpu::{self, Probe, Supervisor};
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::report::{EnvironmentSource, Lossy, StepId};
 use crate::request::{BadRequest, Request, Work};
 use crate::target::Target;
 use crate::terminal;
 
-pub fn choose_target(request: &Request, watcher: &dyn Watcher, warnings: &mut Vec<String>) -> Target {
+pub fn choose_target(request: &Request, control: &dyn JobControl, warnings: &mut Vec<String>) -> Target {
     let mut target = request.target.clone();
     if request.environment != EnvironmentSource::FreshShell {
         return target;
     }
-    watcher.progress("Starting a fresh login shell");
+    control.progress("Starting a fresh login shell");
     match terminal::environment(&target.environment) {
         Ok(fresh) => (target.environment, target.owner.source) = (fresh, EnvironmentSource::FreshShell),
         Err(error) => warnings.push(format!("cudoctor's own environment was probed instead: {error:#}")),
@@ -32,7 +32,7 @@ pub fn choose_target(request: &Request, watcher: &dyn Watcher, warnings: &mut Ve
 }
 
 pub fn examine(supervisor: Supervisor, target: &Target, work: &Work) -> Result<Machine> {
-    supervisor.watcher.progress("Probing the driver and reading the machine");
+    supervisor.control.progress("Probing the driver and reading the machine");
     let (seen_at, collection) = (Timestamp::now(), Collection::start(target));
     let probe = gpu::probe(supervisor)?;
     let (facts, readings) = collection.finish(&probe);
@@ -45,8 +45,8 @@ pub fn examine(supervisor: Supervisor, target: &Target, work: &Work) -> Result<M
         }
         Work::Bench(plan) => measure(supervisor, &probe, plan, &mut machine)?,
     }
-    let claims = causes::judge(&machine);
-    origins::find_if_needed(&mut machine, target, claims.iter().filter(|claim| !claim.routine), supervisor.watcher);
+    let claims = causes::claims(&machine);
+    origins::find_if_needed(&mut machine, target, claims.iter().filter(|claim| !claim.routine), supervisor.control);
     Ok(machine)
 }
 
@@ -58,12 +58,12 @@ fn measure(supervisor: Supervisor, probe: &Probe, plan: &Plan, machine: &mut Mac
     let of_toolkits = machine.toolkits().map(|it| it.library_folders.items());
     let of_python = machine.python().map(|it| it.library_folders.items());
     let folders = [of_toolkits.unwrap_or_default(), of_python.unwrap_or_default()].concat();
-    let surroundings = Surroundings {
+    let conditions = Conditions {
         overcommits: machine.has_windows_driver(),
         free_ram_bytes: machine.readings.kernel.get().and_then(|kernel| kernel.free_ram_bytes.value()),
         cublas_files: libraries::starting_with(&folders, "libcublas.so.").collect(),
     };
-    let run = gpu::bench::run(supervisor, probe, plan, &surroundings)?;
+    let run = gpu::bench::run(supervisor, probe, plan, &conditions)?;
     machine.steps.extend(run.steps);
     (machine.benchmarks, machine.readings.load) = (run.benchmarks, run.load);
     Ok(())

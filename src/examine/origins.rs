@@ -2,7 +2,7 @@
 
 use crate::check::{Claim, Machine};
 use crate::fix::action::{Change, Remedy};
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::judge::{self, Case, Suspect};
 use crate::report::Fact;
 use crate::target::{Launch, Target};
@@ -14,10 +14,10 @@ pub fn suspects(
     target: &Target,
     claims: &[Claim],
     case: Case,
-    watcher: &dyn Watcher,
+    control: &dyn JobControl,
 ) -> Vec<Suspect> {
     let suspects = judge::suspects_here(machine, claims, case);
-    if find_if_needed(machine, target, suspects.iter().map(|suspect| &suspect.claim), watcher) {
+    if find_if_needed(machine, target, suspects.iter().map(|suspect| &suspect.claim), control) {
         return judge::suspects_here(machine, claims, case);
     }
     suspects
@@ -28,7 +28,7 @@ pub fn find_if_needed<'a>(
     machine: &mut Machine,
     target: &Target,
     claims: impl IntoIterator<Item = &'a Claim>,
-    watcher: &dyn Watcher,
+    control: &dyn JobControl,
 ) -> bool {
     let variables = &machine.facts.environment;
     let is_service = matches!(target.launch, Launch::Service { .. });
@@ -42,7 +42,7 @@ pub fn find_if_needed<'a>(
     if !is_needed || !matches!(machine.facts.startup_files, Fact::Absent) {
         return false;
     }
-    watcher.progress("Asking the shell where its variables are set");
+    control.progress("Asking the shell where its variables are set");
     let is_a_name = |name: &&String| name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
     let names: Vec<_> = variables.variables.keys().filter(is_a_name).cloned().collect();
     match if is_service { Ok(Vec::new()) } else { terminal::trace(&target.environment, &names) } {

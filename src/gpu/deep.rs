@@ -19,7 +19,7 @@ pub fn probe(supervisor: Supervisor, quick: &Probe, wanted: &[StepId]) -> Result
                 steps.push(Step::new(id, Some(device), Status::Blocked, reason));
                 continue;
             }
-            supervisor.watcher.progress(&format!("GPU {device}: {}", id.label()));
+            supervisor.control.progress(&format!("GPU {device}: {}", id.label()));
             steps.extend(match id {
                 StepId::Ipc => share_memory(supervisor, device)?,
                 _ => supervisor.run(&Task::ConcurrentManaged { device }, |_| None)?.steps,

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use crate::data_dir::DataDir;
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::report::Kind;
 
 const FILE: &str = "gpu.lock";
@@ -25,7 +25,12 @@ pub struct StillHeld(String);
 
 impl GpuLock {
     /// `Ok(Err(_))` is a lock that cannot be used at all, which is no reason to refuse a diagnosis.
-    pub fn acquire(folder: &DataDir, purpose: &str, patience: Duration, watcher: &dyn Watcher) -> Result<Result<Self>> {
+    pub fn acquire(
+        folder: &DataDir,
+        purpose: &str,
+        patience: Duration,
+        control: &dyn JobControl,
+    ) -> Result<Result<Self>> {
         let file = match folder.file(FILE) {
             Ok(file) => file,
             Err(error) => return Ok(Err(error)),
@@ -38,12 +43,12 @@ impl GpuLock {
                 Err(TryLockError::WouldBlock) => {}
             }
             let holder = holder(folder);
-            if watcher.is_cancelled() {
+            if control.is_cancelled() {
                 bail!("the run was cancelled");
             } else if Instant::now() > deadline {
                 return Err(StillHeld(holder).into());
             }
-            watcher.progress(&format!("Waiting for {holder}"));
+            control.progress(&format!("Waiting for {holder}"));
             thread::sleep(Duration::from_millis(20));
         }
         // The name only helps whoever waits, so a full disk must not stop the job.

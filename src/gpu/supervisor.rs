@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::protocol::{Event, MARKER, Task};
 use super::{StuckWorkers, WORKER};
 use crate::child::{self, Child, Environment};
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::report::{Failure, Fault, Status, Step, StepId, secrets, units};
 
 const TICK: Duration = Duration::from_millis(25);
@@ -28,7 +28,7 @@ pub struct Supervisor<'a> {
     pub give_up_at: Option<Instant>,
     /// Make no context on a GPU that another program is using.
     pub spares_busy_gpus: bool,
-    pub watcher: &'a dyn Watcher,
+    pub control: &'a dyn JobControl,
     pub stuck: &'a StuckWorkers,
 }
 
@@ -97,7 +97,7 @@ impl Supervisor<'_> {
                 Err(RecvTimeoutError::Disconnected) => break End::Died,
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            if self.watcher.is_cancelled() {
+            if self.control.is_cancelled() {
                 self.stop(&mut worker, within, &call);
                 bail!("the run was cancelled");
             }

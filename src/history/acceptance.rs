@@ -2,12 +2,12 @@
 
 use anyhow::{Result, bail, ensure};
 
+use super::History;
 use crate::check::{Claim, subjects_of_evidence};
-use crate::diagnose::Doctor;
 use crate::report::{SLOWER_THAN_BEFORE, Severity, profile};
 use crate::request::BadRequest;
 
-impl Doctor {
+impl History {
     /// Takes effect in later runs. Stored ones are never judged again.
     pub fn accept(&self, name: &str, cause: &str, is_accepted: bool) -> Result<()> {
         let store = self.store()?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 
 use super::Comparison;
-use crate::diagnose::Doctor;
+use super::History;
 use crate::store::{Cursors, Filter, HostState, Measured, Page, RunSummary, StoredRun, Streak};
 use crate::views::{self, Format};
 
@@ -26,7 +26,7 @@ pub struct Choosable {
     pub host: String,
 }
 
-impl Doctor {
+impl History {
     /// A run exactly as it was stored.
     pub fn stored_run(&self, name: &str) -> Result<StoredRun> {
         self.store()?.find(name)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::diagnose::Doctor;
+use super::History;
 use crate::facts::python;
 use crate::report::{EnvironmentSource, profile, wire_name};
 use crate::request::{BadRequest, Request};
@@ -15,30 +15,30 @@ use crate::store::{Filter, HostState, likeness};
 const SETTING: &str = "pages";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Choice {
+pub struct PageSettings {
     pub environment: EnvironmentSource,
     /// The id of an interpreter. Empty for the active one.
     pub python: String,
 }
 
-impl Default for Choice {
+impl Default for PageSettings {
     /// A service's own environment goes stale.
     fn default() -> Self {
         Self { environment: EnvironmentSource::FreshShell, python: String::new() }
     }
 }
 
-impl Doctor {
-    pub fn choice(&self) -> Choice {
+impl History {
+    pub fn page_settings(&self) -> PageSettings {
         let saved = self.store().and_then(|store| store.setting(SETTING)).unwrap_or_default();
-        let mut choice: Choice = serde_json::from_str(&saved.unwrap_or_default()).unwrap_or_default();
+        let mut choice: PageSettings = serde_json::from_str(&saved.unwrap_or_default()).unwrap_or_default();
         if !self.pythons().iter().any(|(id, _)| *id == choice.python) {
             choice.python.clear();
         }
         choice
     }
 
-    pub fn choose(&self, choice: &Choice) -> Result<()> {
+    pub fn save_page_settings(&self, choice: &PageSettings) -> Result<()> {
         self.store()?.set(SETTING, &serde_json::to_string(choice)?)
     }
 
@@ -50,7 +50,7 @@ impl Doctor {
     }
 
     /// A Python is picked from those that were found, since no route takes a path.
-    pub fn as_chosen(&self, usual: &Request, choice: &Choice) -> Result<Request> {
+    pub fn as_chosen(&self, usual: &Request, choice: &PageSettings) -> Result<Request> {
         let request = Request { environment: choice.environment, ..usual.clone() };
         if choice.python.is_empty() {
             return Ok(request);
@@ -71,7 +71,7 @@ impl Doctor {
     }
 
     pub fn last_run_as_chosen(&self) -> Option<String> {
-        self.last_run_in(Some(self.choice().environment))
+        self.last_run_in(Some(self.page_settings().environment))
     }
 
     /// Shows this machine among the hosts as its last run in the chosen environment found it.

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::diagnose::Doctor;
+use super::History;
 use crate::judge;
 use crate::report::{Change, Diff, Report, SCHEMA, Verdict, secrets};
 use crate::request::BadRequest;
@@ -20,7 +20,7 @@ pub struct Comparison {
     pub diff: Diff,
 }
 
-impl Doctor {
+impl History {
     /// `to` is the latest run by default, and `from` its host's pinned run or else the last working one before it.
     pub fn compare(&self, from: Option<&str>, to: Option<&str>) -> Result<Comparison> {
         let store = self.store()?;

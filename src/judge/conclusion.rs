@@ -28,7 +28,7 @@ pub fn settle(machine: &Machine, mut claims: Vec<Claim>) -> Vec<Claim> {
 
 /// The settled claims of a stored run's machine. A fix gets the outcome of that run's trial, if it makes the same change.
 pub fn rejudge(machine: &Machine, findings: &[Finding]) -> Vec<Claim> {
-    let mut claims = registry::judge(machine);
+    let mut claims = registry::claims(machine);
     for claim in &mut claims {
         let Some(finding) = findings.iter().find(|finding| finding.cause == claim.cause.as_str()) else { continue };
         for remedy in &mut claim.remedies {
@@ -178,7 +178,7 @@ pub fn finding(machine: Option<&Machine>, claim: Claim) -> Finding {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::causes::judge;
+    use crate::causes::claims;
     use crate::report::Status;
     use crate::testing::*;
 
@@ -187,7 +187,7 @@ mod tests {
     }
 
     fn of(machine: &Machine) -> Conclusion {
-        conclude(machine, settle(machine, judge(machine)))
+        conclude(machine, settle(machine, claims(machine)))
     }
 
     #[test]

@@ -1,20 +1,19 @@
 //! What a viewer does with its hosts.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use crate::diagnose::Doctor;
-use crate::history::LONGEST_NAME;
+use super::Lab;
+use crate::history::{LONGEST_NAME, tell_apart};
 use crate::report::{Host, profile};
 use crate::request::BadRequest;
 use crate::store::{Filter, HostState, Store};
 
-impl Doctor {
+impl Lab<'_> {
     /// The hosts that need attention come first. A viewer with no GPU is not one of its own lab's machines.
-    pub fn lab(&self, is_viewer: bool) -> Result<Vec<Arc<HostState>>> {
-        let (store, own_id) = (self.store()?, self.host().id);
+    pub fn hosts(&self, is_viewer: bool) -> Result<Vec<Arc<HostState>>> {
+        let (store, own_id) = (self.store()?, self.history.host().id);
         let mut hosts = store.hosts()?;
         let is_bare = |host: &Arc<HostState>| {
             host.id == own_id && host.agent_version.is_none() && host.fact(profile::GPU).is_empty()
@@ -28,12 +27,6 @@ impl Doctor {
             let place = ["broken", "warning", "unknown", "inconclusive", "ok"].iter().position(|it| *it == verdict);
             (host.revoked, verdict != "broken", !host.silent, place)
         });
-        Ok(hosts)
-    }
-
-    pub fn titled_hosts(&self) -> Result<Vec<Arc<HostState>>> {
-        let mut hosts = self.store()?.hosts()?;
-        tell_apart(&mut hosts);
         Ok(hosts)
     }
 
@@ -59,7 +52,7 @@ impl Doctor {
     }
 
     /// The hosts that a request for `name`, or for `all`, goes to.
-    pub fn addressees(&self, name: &str) -> Result<Vec<Host>> {
+    pub(super) fn addressees(&self, name: &str) -> Result<Vec<Host>> {
         let store = self.store()?;
         let hosts = if name.eq_ignore_ascii_case("all") { store.hosts()? } else { vec![store.host(name)?.into()] };
         let hosts: Vec<_> = hosts
@@ -72,33 +65,6 @@ impl Doctor {
             BadRequest("only a host that has joined, and is not revoked, can be asked".to_owned())
         );
         Ok(hosts)
-    }
-}
-
-/// Hosts of one title come from the store next to each other.
-fn tell_apart(hosts: &mut [Arc<HostState>]) {
-    let neighbours = hosts.chunk_by_mut(|a, b| a.plain_title().eq_ignore_ascii_case(b.plain_title()));
-    for namesakes in neighbours.filter(|hosts| hosts.len() > 1) {
-        qualify(namesakes);
-        namesakes.sort_by_cached_key(|host| host.title().to_lowercase());
-    }
-}
-
-/// The distros of one Windows machine share its name, and clones may share the distro's too.
-fn qualify(hosts: &mut [Arc<HostState>]) {
-    let qualifiers: [fn(&HostState) -> String; 2] =
-        [|host| host.distro().to_owned(), |host| host.id.chars().take(6).collect()];
-    for qualifier in qualifiers {
-        let mut counts = HashMap::<_, u32>::new();
-        hosts.iter().for_each(|host| *counts.entry(host.title()).or_default() += 1);
-        let shared: Vec<_> = (0..hosts.len()).filter(|&index| counts[hosts[index].title()] > 1).collect();
-        if shared.is_empty() {
-            return;
-        }
-        for index in shared {
-            let host = Arc::make_mut(&mut hosts[index]);
-            host.distinct_title = Some(format!("{} ({})", host.plain_title(), qualifier(host)));
-        }
     }
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::diagnose::Doctor;
+use super::Lab;
 use crate::store::{Applicant, Contact, HostRequest, Outcome, Standing};
 
 /// What a host says of its requests when it checks in.
@@ -14,7 +14,7 @@ pub enum Visit<'a> {
     Idle(Option<&'a Outcome>),
 }
 
-impl Doctor {
+impl Lab<'_> {
     pub fn has_members(&self) -> Result<bool> {
         self.store()?.has_members()
     }

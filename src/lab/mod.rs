@@ -6,3 +6,26 @@ mod members;
 mod tokens;
 
 pub use members::Visit;
+
+use anyhow::Result;
+
+use crate::history::History;
+use crate::store::Store;
+
+/// A history, as a viewer of several hosts uses it.
+#[derive(Clone, Copy)]
+pub struct Lab<'a> {
+    history: &'a History,
+}
+
+impl History {
+    pub fn lab(&self) -> Lab<'_> {
+        Lab { history: self }
+    }
+}
+
+impl<'a> Lab<'a> {
+    fn store(self) -> Result<&'a Store> {
+        self.history.store()
+    }
+}

@@ -2,10 +2,10 @@
 
 use anyhow::{Result, ensure};
 
-use crate::diagnose::Doctor;
+use super::Lab;
 use crate::store::{ENROLMENT_SECONDS, Holder, NotFound, Role, Token};
 
-impl Doctor {
+impl Lab<'_> {
     /// Whom a token, or a session's secret, stands for.
     pub fn holder(&self, secret: &str) -> Result<Option<Holder>> {
         self.store()?.holder(secret)

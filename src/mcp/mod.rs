@@ -17,7 +17,7 @@ use serde_json::Value;
 use tokio::sync::{Semaphore, oneshot, watch};
 
 use crate::diagnose::Doctor;
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::request::Request;
 use tools::{Call, TOOLS, Tool};
 
@@ -93,7 +93,7 @@ impl Server {
         let (Self { doctor, usual }, client) = (self.clone(), Client { progress, context: context.clone() });
         // A thread of its own: the kernel kills a worker when the thread that started it ends.
         thread::Builder::new()
-            .spawn(move || answer.send((tool.run)(&Call { doctor: &doctor, usual, watcher: &client }, arguments)))?;
+            .spawn(move || answer.send((tool.run)(&Call { doctor: &doctor, usual, control: &client }, arguments)))?;
 
         let mut count = 0.0;
         while news.changed().await.is_ok() {
@@ -107,7 +107,7 @@ impl Server {
     }
 }
 
-impl Watcher for Client {
+impl JobControl for Client {
     fn progress(&self, message: &str) {
         if *self.progress.borrow() != message {
             self.progress.send_replace(message.to_owned());

@@ -13,9 +13,9 @@ use super::answers;
 use crate::causes;
 use crate::diagnose::{Against, Doctor, Origin, Subject};
 use crate::facts::python;
-use crate::fix::plan::Order;
-use crate::history::Choice;
-use crate::job_control::Watcher;
+use crate::fix::plan::{Fixer, Order};
+use crate::history::PageSettings;
+use crate::job_control::JobControl;
 use crate::report::EnvironmentSource;
 use crate::request::{BenchChoices, Request, Work};
 use crate::store::Filter;
@@ -34,7 +34,7 @@ pub struct Tool {
 pub struct Call<'a> {
     pub doctor: &'a Doctor,
     pub usual: Request,
-    pub watcher: &'a dyn Watcher,
+    pub control: &'a dyn JobControl,
 }
 
 macro_rules! tool {
@@ -170,7 +170,7 @@ impl Call<'_> {
     fn request(&self, python: Option<String>, keeps_environment: bool) -> Result<Request> {
         let environment = if keeps_environment { EnvironmentSource::Caller } else { EnvironmentSource::FreshShell };
         let python = python.map(|path| python::id_of(Path::new(path.trim()))).unwrap_or_default();
-        let request = self.doctor.as_chosen(&self.usual, &Choice { environment, python });
+        let request = self.doctor.history.as_chosen(&self.usual, &PageSettings { environment, python });
         request.ok().context("python must be one of the paths that a probe lists, since cudoctor runs no other program")
     }
 }
@@ -179,19 +179,19 @@ fn probe(call: &Call, Probe { deep, python, pid, own_environment }: Probe) -> Re
     let request = call.request(python, pid.is_some() || own_environment == Some(true))?;
     let request = Request { work: Work::probe(deep == Some(true)), ..request };
     let report = match pid {
-        Some(pid) => call.doctor.run_on(&Subject::Process(pid), &request, call.watcher)?,
-        None => call.doctor.run(&request, call.watcher)?,
+        Some(pid) => call.doctor.run_on(&Subject::Process(pid), &request, call.control)?,
+        None => call.doctor.run(&request, call.control)?,
     };
     Ok(answers::report(&report, false))
 }
 
 fn explain(call: &Call, Explain { log, platform, run, python }: Explain) -> Result<Value> {
     let against = Against::choose(run, platform, call.request(python, false)?)?;
-    Ok(answers::explanation(&call.doctor.explain(log.as_bytes(), &against, call.watcher)?))
+    Ok(answers::explanation(&call.doctor.explain(log.as_bytes(), &against, call.control)?))
 }
 
 fn diff(call: &Call, Diff { from, to, whole }: Diff) -> Result<Value> {
-    let comparison = call.doctor.compare(from.as_deref(), to.as_deref())?;
+    let comparison = call.doctor.history.compare(from.as_deref(), to.as_deref())?;
     let (from, to) = (answers::listed(&comparison.from), answers::listed(&comparison.to));
     let changes = answers::changes(&comparison.diff, if whole == Some(true) { usize::MAX } else { 20 });
     Ok(json!({"from": from, "to": to, "caveat": comparison.diff.caveat, "changes": changes}))
@@ -199,20 +199,20 @@ fn diff(call: &Call, Diff { from, to, whole }: Diff) -> Result<Value> {
 
 fn history(call: &Call, History { run, whole, cursor }: History) -> Result<Value> {
     if let Some(name) = run {
-        let run = call.doctor.recall(&name)?;
+        let run = call.doctor.history.recall(&name)?;
         return Ok(match whole {
             Some(true) => answers::whole_report(run),
             _ => answers::report(&run.report, run.entry.imported),
         });
     }
     let (streaks, cursors) =
-        call.doctor.timeline(&Filter { cursor, limit: Some(RUNS_LISTED), ..Filter::default() }, false)?;
+        call.doctor.history.timeline(&Filter { cursor, limit: Some(RUNS_LISTED), ..Filter::default() }, false)?;
     Ok(json!({"runs": streaks.iter().map(answers::streak).collect::<Vec<_>>(), "older": cursors.older}))
 }
 
 fn bench(call: &Call, Bench { measures, device }: Bench) -> Result<Value> {
     let work = Work::bench(BenchChoices { measures: measures.unwrap_or_default(), device, ..BenchChoices::default() })?;
-    Ok(answers::report(&call.doctor.run(&Request { work, ..call.request(None, false)? }, call.watcher)?, false))
+    Ok(answers::report(&call.doctor.run(&Request { work, ..call.request(None, false)? }, call.control)?, false))
 }
 
 fn cause(_: &Call, Cause { query }: Cause) -> Result<Value> {
@@ -227,7 +227,7 @@ fn advise(call: &Call, Advise { packages, python }: Advise) -> Result<Value> {
     ensure!(!packages.is_empty(), "name at least one package");
     let packages: Result<Vec<_>, _> = packages.iter().map(|name| crate::advise::advisable(name)).collect();
     let packages = packages.map_err(anyhow::Error::msg)?;
-    Ok(answers::advice(&call.doctor.advise(&packages, &call.request(python, false)?, call.watcher)?))
+    Ok(answers::advice(&call.doctor.advise(&packages, &call.request(python, false)?, call.control)?))
 }
 
 fn plan_fix(call: &Call, PlanFix { causes, python, pid }: PlanFix) -> Result<Value> {
@@ -237,6 +237,6 @@ fn plan_fix(call: &Call, PlanFix { causes, python, pid }: PlanFix) -> Result<Val
     command.extend(pid.into_iter().flat_map(|pid| ["--pid".to_owned(), pid.to_string()]));
     command.extend(request.target.python.iter().flat_map(|path| ["--python".to_owned(), path.display().to_string()]));
 
-    let plan = call.doctor.plan_fix(Order::new(&causes, pid.map(Subject::Process))?, &request, call.watcher)?;
+    let plan = Fixer::new(call.doctor).plan(Order::new(&causes, pid.map(Subject::Process))?, &request, call.control)?;
     Ok(answers::plan(&plan.mending, &shlex::try_join(command.iter().map(String::as_str))?))
 }

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::causes::{FAMILIES, judge, registry};
+use crate::causes::{FAMILIES, claims, registry};
 use crate::judge::ranking::platforms_of;
 use crate::judge::{conclude, settle};
 use crate::report::Verdict;
@@ -107,7 +107,7 @@ fn each_cause_has_an_id_of_its_own_and_whole_sentences() {
 #[test]
 fn a_healthy_machine_has_only_routine_notes() {
     for machine in [linux(), wsl(), container_on_wsl(), native_windows()] {
-        let conclusion = conclude(&machine, settle(&machine, judge(&machine)));
+        let conclusion = conclude(&machine, settle(&machine, claims(&machine)));
         let notable: Vec<_> = conclusion.findings.iter().filter(|it| !it.routine).map(|it| &it.cause).collect();
         assert_eq!((conclusion.verdict, notable), (Verdict::Ok, vec![]));
     }
@@ -126,7 +126,7 @@ fn from_json(json: &Value, like: &Machine) -> Machine {
 fn a_stored_run_gives_the_same_answer_as_its_machine() {
     for (cause, examples) in examples() {
         for Example { machine, log, .. } in &examples {
-            let conclusion = conclude(machine, settle(machine, judge(machine)));
+            let conclusion = conclude(machine, settle(machine, claims(machine)));
             let mut json = crate::report::testing::report_json(json!({}));
             let run =
                 json!({"steps": conclusion.steps, "benchmarks": machine.benchmarks, "created_at": machine.seen_at});
@@ -232,7 +232,7 @@ fn no_windows_user_is_told_about_linux() {
         }
         for Example { machine, log, .. } in &examples {
             let machine = moved_to_windows(machine);
-            let mut findings = conclude(&machine, settle(&machine, judge(&machine))).findings;
+            let mut findings = conclude(&machine, settle(&machine, claims(&machine))).findings;
             for suspect in log.iter().flat_map(|log| suspects(&machine, log)) {
                 let candidate = suspect.into_candidate(Some(&machine));
                 told.push((candidate.finding.cause.clone(), candidate.reason));

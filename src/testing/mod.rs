@@ -47,7 +47,7 @@ fn scanned(log: impl AsRef<[u8]>) -> Log {
 }
 
 fn suspects(machine: &Machine, log: &str) -> Vec<Suspect> {
-    let claims = crate::judge::settle(machine, crate::causes::judge(machine));
+    let claims = crate::judge::settle(machine, crate::causes::claims(machine));
     suspects_here(machine, &claims, Case { log: &scanned(log), program: None })
 }
 

@@ -16,7 +16,7 @@ use anyhow::{Result, ensure};
 
 use crate::child::Environment;
 use crate::facts::{Facts, Readings};
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::report::{Failure, Fault, Status, Step, StepId, units, wire_name};
 use turns::Turns;
 use workshop::{Outcome, Stop, Workshop};
@@ -48,7 +48,7 @@ pub struct Setting<'a> {
     pub readings: &'a Readings,
     /// The probe's. Without a verified kernel, only compiling is tried.
     pub steps: &'a [Step],
-    pub watcher: &'a dyn Watcher,
+    pub control: &'a dyn JobControl,
 }
 
 /// Every tool, or only one. As many run side by side as the machine has room for.
@@ -60,15 +60,15 @@ pub fn check(setting: Setting, environment: &Environment, only: Option<StepId>) 
     let lanes = room::tools_at_once(setting.readings).min(jobs.len());
     let gpu = room::choose(setting.facts, setting.readings, setting.steps);
     let places = gpu.as_ref().map_or(1, |gpu| room::contexts_at_once(gpu, setting.readings).min(jobs.len()));
-    let workshop = Workshop::new(setting.facts, setting.watcher, environment, gpu, Turns::new(places))?;
+    let workshop = Workshop::new(setting.facts, setting.control, environment, gpu, Turns::new(places))?;
     let shift =
-        Shift { workshop, watcher: setting.watcher, jobs, next: AtomicUsize::new(0), running: Mutex::default() };
+        Shift { workshop, control: setting.control, jobs, next: AtomicUsize::new(0), running: Mutex::default() };
     thread::scope(|scope| {
         for _ in 0..lanes {
             scope.spawn(|| shift.work());
         }
     });
-    ensure!(!setting.watcher.is_cancelled(), "the run was cancelled");
+    ensure!(!setting.control.is_cancelled(), "the run was cancelled");
     Ok(shift.jobs.into_iter().filter_map(|job| job.result.into_inner()).collect())
 }
 
@@ -81,7 +81,7 @@ struct Job {
 /// The jobs, and what the threads that do them share.
 struct Shift<'a> {
     workshop: Workshop<'a>,
-    watcher: &'a dyn Watcher,
+    control: &'a dyn JobControl,
     jobs: Vec<Job>,
     next: AtomicUsize,
     running: Mutex<Vec<StepId>>,
@@ -90,7 +90,7 @@ struct Shift<'a> {
 impl Shift<'_> {
     fn work(&self) {
         while let Some(job) = self.jobs.get(self.next.fetch_add(1, Ordering::Relaxed)) {
-            if self.watcher.is_cancelled() {
+            if self.control.is_cancelled() {
                 return;
             }
             self.result_of(job);
@@ -121,7 +121,7 @@ impl Shift<'_> {
         let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
         running.retain(|id| *id != step.id);
         if step.status != Status::Skipped {
-            self.watcher.result(&format!("{}: {}", step.id.label(), wire_name(step.status)));
+            self.control.result(&format!("{}: {}", step.id.label(), wire_name(step.status)));
         }
         self.announce(&running);
     }
@@ -129,8 +129,8 @@ impl Shift<'_> {
     fn announce(&self, running: &[StepId]) {
         match running {
             [] => {}
-            [only] => self.watcher.progress(&format!("Trying {}", only.label())),
-            [oldest, rest @ ..] => self.watcher.progress(&format!("Trying {} and {} more", oldest.label(), rest.len())),
+            [only] => self.control.progress(&format!("Trying {}", only.label())),
+            [oldest, rest @ ..] => self.control.progress(&format!("Trying {} and {} more", oldest.label(), rest.len())),
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::facts::Facts;
 use crate::facts::toolkits::Toolkits;
 use crate::frameworks::{FRAMEWORKS, SHARED_SOURCE};
 use crate::gpu::Gpu;
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::report::{Lossy, secrets};
 
 /// Every sample ends with this and what it did, once it has checked its own result.
@@ -47,7 +47,7 @@ pub enum Stop {
 
 pub struct Workshop<'a> {
     pub facts: &'a Facts,
-    watcher: &'a dyn Watcher,
+    control: &'a dyn JobControl,
     environment: Environment,
     folder: TempDir,
     /// Or why no GPU can be used.
@@ -67,7 +67,7 @@ pub struct Finished {
 impl<'a> Workshop<'a> {
     pub fn new(
         facts: &'a Facts,
-        watcher: &'a dyn Watcher,
+        control: &'a dyn JobControl,
         environment: &Environment,
         gpu: Result<&'a Gpu, String>,
         turns: Turns,
@@ -98,7 +98,7 @@ impl<'a> Workshop<'a> {
         environment.set("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
         environment.set("TF_FORCE_GPU_ALLOW_GROWTH", "true");
         environment.set("LC_MESSAGES", "C");
-        Ok(Self { facts, watcher, environment, folder, gpu, turns, builds: Mutex::default() })
+        Ok(Self { facts, control, environment, folder, gpu, turns, builds: Mutex::default() })
     }
 
     pub fn find<T>(&self, what: &str, pick: impl FnOnce(&'a Toolkits) -> Option<T>) -> Result<T, Stop> {
@@ -151,7 +151,7 @@ impl<'a> Workshop<'a> {
         let mut command = child::command(self.folder.path().join(program), &self.environment);
         command.args(arguments).current_dir(self.folder.path());
         let deadline = Instant::now() + Duration::from_secs(seconds);
-        match child::output_unless(&mut command, deadline, &|| self.watcher.is_cancelled()) {
+        match child::output_unless(&mut command, deadline, &|| self.control.is_cancelled()) {
             Ok(output) => Ok(Finished {
                 command: [&[&*name], arguments].concat().join(" "),
                 bad_end: (!output.status.success()).then(|| child::describe_end(output.status)),

@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 
 use super::{Problem, Service, options};
 use crate::diagnose::{Against, Origin};
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::report::{EnvironmentSource, Explanation};
 
 /// Tidying a log may copy it, and scanning it takes a thread.
@@ -45,7 +45,7 @@ pub async fn explain(service: &Service, choices: Choices, log: Bytes) -> Result<
 /// A client that hangs up drops its request, and with it what this points at.
 struct Client(Weak<()>);
 
-impl Watcher for Client {
+impl JobControl for Client {
     fn progress(&self, _: &str) {}
 
     fn is_cancelled(&self) -> bool {

@@ -26,7 +26,7 @@ impl Ends {
 
     pub fn compare(&self, doctor: &Doctor) -> anyhow::Result<Comparison> {
         let [from, to] = [&self.from, &self.to].map(|name| name.as_deref().filter(|name| !name.is_empty()));
-        doctor.compare(from, to)
+        doctor.history.compare(from, to)
     }
 }
 

@@ -104,13 +104,13 @@ impl RemoteOptions {
 impl Service {
     pub async fn hosts(&self) -> Result<Vec<Arc<HostState>>, Problem> {
         let is_viewer = self.settings.needs_credentials();
-        self.ask(move |doctor| doctor.lab(is_viewer)).await
+        self.ask(move |doctor| doctor.history.lab().hosts(is_viewer)).await
     }
 
     pub async fn hosts_for_pages(&self) -> Result<Vec<Arc<HostState>>, Problem> {
         let mut hosts = self.hosts().await?;
         self.ask(move |doctor| {
-            doctor.follow_the_choice_in(&mut hosts);
+            doctor.history.follow_the_choice_in(&mut hosts);
             Ok(hosts)
         })
         .await
@@ -129,14 +129,14 @@ impl Service {
             return Err(Problem::bad_request(format!("expires_in must be from 1 to {LONGEST_EXPIRY_SECONDS} seconds")));
         }
         let job = serde_json::to_value(job)?;
-        let requests = self.ask(move |doctor| doctor.request(&host, &job, expiry)).await?;
+        let requests = self.ask(move |doctor| doctor.history.lab().request(&host, &job, expiry)).await?;
         requests.iter().for_each(|request| self.bells.ring(&request.host.id));
         Ok(requests)
     }
 
     /// Revokes a host and its clones, or with `remove` deletes it and its runs. Their agents hear of it at once.
     pub async fn dismiss(&self, name: String, remove: bool) -> Result<String, Problem> {
-        let mut hosts = self.ask(move |doctor| doctor.dismiss(&name, remove)).await?;
+        let mut hosts = self.ask(move |doctor| doctor.history.lab().dismiss(&name, remove)).await?;
         hosts.iter().for_each(|host| self.bells.ring(host));
         Ok(hosts.swap_remove(0))
     }
@@ -144,7 +144,7 @@ impl Service {
     pub async fn invite(&self, headers: &HeaderMap) -> Result<Invitation, Problem> {
         let host = access::host(headers).ok_or_else(|| Problem::bad_request("the request names no host"))?;
         let url = self.settings.public_url.clone().unwrap_or_else(|| format!("{}://{host}", self.settings.scheme()));
-        let (made, token) = self.ask(|doctor| doctor.invite()).await?;
+        let (made, token) = self.ask(|doctor| doctor.history.lab().invite()).await?;
         let ca = if self.has_private_certificate { " --ca ca.pem" } else { "" };
         Ok(Invitation {
             command: format!("cudoctor agent --viewer {}{ca} --token {token}", shlex::try_quote(&url)?),

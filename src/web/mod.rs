@@ -107,8 +107,8 @@ pub fn serve(doctor: Doctor, settings: Settings, usual: Request) -> Result<()> {
 /// Fails where tokens are needed and cannot be read, since nobody could get in.
 fn advice(doctor: &Doctor, settings: &Settings) -> Result<Vec<String>> {
     let mut lines = Vec::new();
-    if settings.needs_credentials() && !doctor.has_admin()? {
-        let folder = doctor.folder()?.root().to_string_lossy();
+    if settings.needs_credentials() && !doctor.history.lab().has_admin()? {
+        let folder = doctor.history.folder()?.root().to_string_lossy();
         lines.push(format!(
             "Every caller needs a token, and no admin has one yet. Make it with: cudoctor token create --data-dir {}",
             shlex::try_quote(&folder)?

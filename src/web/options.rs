@@ -5,7 +5,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::input::json_or_nothing;
 use super::{Problem, Service};
-use crate::history::Choice;
+use crate::history::PageSettings;
 use crate::report::EnvironmentSource;
 use crate::request::{BenchChoices, Request, Work};
 
@@ -77,8 +77,8 @@ impl Options {
 
     /// For a page's button: what it names is remembered, and what it leaves out is as the user chose before.
     pub async fn following_the_choice(self, service: &Service) -> Result<Self, Problem> {
-        let before = service.ask(|doctor| Ok(doctor.choice())).await?;
-        let choice = Choice {
+        let before = service.ask(|doctor| Ok(doctor.history.page_settings())).await?;
+        let choice = PageSettings {
             environment: self.environment.unwrap_or(before.environment),
             python: self.python.unwrap_or_else(|| before.python.clone()),
         };
@@ -86,7 +86,7 @@ impl Options {
         if choice != before {
             request(service, options.environment, options.python.clone()).await?;
             // A history that cannot be written costs the memory of it, and not the probe.
-            let _ = service.ask(move |doctor| doctor.choose(&choice)).await;
+            let _ = service.ask(move |doctor| doctor.history.save_page_settings(&choice)).await;
         }
         Ok(options)
     }
@@ -129,6 +129,7 @@ pub async fn request(
         return Err(Problem::bad_request("environment must be caller or fresh_shell"));
     }
     let usual = service.usual.clone();
-    let choice = Choice { environment: environment.unwrap_or(usual.environment), python: python.unwrap_or_default() };
-    service.ask(move |doctor| doctor.as_chosen(&usual, &choice)).await
+    let choice =
+        PageSettings { environment: environment.unwrap_or(usual.environment), python: python.unwrap_or_default() };
+    service.ask(move |doctor| doctor.history.as_chosen(&usual, &choice)).await
 }

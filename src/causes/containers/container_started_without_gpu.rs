@@ -73,7 +73,7 @@ pub mod tests {
     fn a_host_on_which_a_kernel_runs_has_a_gpu_whatever_the_containers_bus_shows() {
         let mut blind = linux().in_container().without_dxg().without_libcuda();
         (blind.facts.platform.pci_gpus, blind.facts.platform.works_on_host) = (Fact::present(Vec::new()), true);
-        let errors = crate::causes::judge(&blind).into_iter().filter(Claim::is_confirmed_error);
+        let errors = crate::causes::claims(&blind).into_iter().filter(Claim::is_confirmed_error);
         assert_eq!(errors.map(|claim| claim.cause).collect::<Vec<_>>(), [CAUSE.id]);
     }
 }

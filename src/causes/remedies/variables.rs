@@ -269,6 +269,7 @@ impl<'a> Setting<'a> {
         match origin.syntax {
             _ if self.machine.on_windows() => origin.file.clone(),
             Syntax::Conda => format!("{file} (conda env config vars)"),
+            _ if origin.file.is_empty() => "code that a start-up file generates".to_owned(),
             _ if origin.line == 0 => file,
             _ => format!("{file}:{}", origin.line),
         }

@@ -73,6 +73,9 @@ impl<'a> Shown<'a> {
     fn what_to_do(&self, page: &mut Page, fix: &Fix) {
         let changes = fix.changes_to_show();
         let shown = if self.all { changes.len() } else { changes.len().min(DIFF_IN_THE_ANSWER) };
+        if fix.apply_with.is_none() && !changes.is_empty() {
+            page.text(4, DIM, "Make this change:");
+        }
         page.diff(6, &changes[..shown]);
         if changes.len() > shown {
             page.text(6, DIM, &format!("and {} more lines, which --all shows", changes.len() - shown));

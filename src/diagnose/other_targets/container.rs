@@ -10,7 +10,7 @@ use super::PATIENCE;
 use crate::check::Machine;
 use crate::child::{self, Environment, Output};
 use crate::diagnose::{Diagnosis, Doctor};
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::judge::{self, Case};
 use crate::logs;
 use crate::report::{EnvironmentSource, Report, Standing, Verdict, secrets};
@@ -28,21 +28,21 @@ struct Engine<'a> {
 }
 
 impl Doctor {
-    pub fn in_container(&self, name: &str, own: &Request, watcher: &dyn Watcher) -> Result<Report> {
+    pub fn in_container(&self, name: &str, own: &Request, control: &dyn JobControl) -> Result<Report> {
         let (engine, is_running) =
             Engine::that_knows("container", name, "{{.State.Running}}", &own.target.environment)?;
         ensure!(
             is_running == "true",
             "the container {name:?} is not running; start it, or probe its image with --image"
         );
-        self.visit(&engine, &["exec", "--interactive", name, "sh"], (EnvironmentSource::Container, name), own, watcher)
+        self.visit(&engine, &["exec", "--interactive", name, "sh"], (EnvironmentSource::Container, name), own, control)
     }
 
-    pub fn in_image(&self, name: &str, own: &Request, watcher: &dyn Watcher) -> Result<Report> {
+    pub fn in_image(&self, name: &str, own: &Request, control: &dyn JobControl) -> Result<Report> {
         let (engine, _) = Engine::that_knows("image", name, "{{.Id}}", &own.target.environment)?;
         let gpus = if engine.name == "docker" { "--gpus=all" } else { "--device=nvidia.com/gpu=all" };
         let start = ["run", "--rm", "--interactive", "--network=none", gpus, "--entrypoint=sh", name];
-        self.visit(&engine, &start, (EnvironmentSource::Image, name), own, watcher)
+        self.visit(&engine, &start, (EnvironmentSource::Image, name), own, control)
     }
 
     fn visit(
@@ -51,9 +51,9 @@ impl Doctor {
         start: &[&str],
         subject: (EnvironmentSource, &str),
         own: &Request,
-        watcher: &dyn Watcher,
+        control: &dyn JobControl,
     ) -> Result<Report> {
-        let host = self.diagnose(&Request { work: Work::Quick, ..own.clone() }, watcher)?;
+        let host = self.diagnose(&Request { work: Work::Quick, ..own.clone() }, control)?;
         let host_works = matches!(host.report.verdict, Verdict::Ok | Verdict::Warning);
         let on_the_host = match host.report.headline() {
             _ if host_works => "CUDA works on the host.".to_owned(),
@@ -61,12 +61,12 @@ impl Doctor {
             None => "On the host, no kernel could be verified.".to_owned(),
         };
 
-        watcher.progress("Probing inside the container");
-        let _lock = self.lock(own, watcher, &mut Vec::new())?;
+        control.progress("Probing inside the container");
+        let _lock = self.lock(own, control, &mut Vec::new())?;
         let probe =
             ["-c", VISIT, "sh", "probe", "--json"].into_iter().chain((own.work == Work::Deep).then_some("--deep"));
         let arguments: Vec<_> = start.iter().copied().chain(probe).collect();
-        let output = engine.run_with_this_program_as_input(&arguments, watcher)?;
+        let output = engine.run_with_this_program_as_input(&arguments, control)?;
         let mut report = match serde_json::from_slice::<Report>(&output.stdout) {
             Ok(mut inside) => {
                 if host_works {
@@ -142,12 +142,12 @@ impl<'a> Engine<'a> {
         bail!("no {kind} {name:?} was found, and cudoctor pulls none. {}", complaints.join(". "))
     }
 
-    fn run_with_this_program_as_input(&self, arguments: &[&str], watcher: &dyn Watcher) -> Result<Output> {
+    fn run_with_this_program_as_input(&self, arguments: &[&str], control: &dyn JobControl) -> Result<Output> {
         let mut command = child::command(&self.file, self.environment);
         let output = child::output_unless(
             command.args(arguments).stdin(File::open(child::this_program())?),
             Instant::now() + PATIENCE,
-            &|| watcher.is_cancelled(),
+            &|| control.is_cancelled(),
         );
         output.with_context(|| format!("{} failed", self.name))
     }

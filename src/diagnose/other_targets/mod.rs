@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::{Diagnosis, Doctor};
 use crate::check::Machine;
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::judge;
 use crate::program::service::{self, Service};
 use crate::program::{Process, running};
@@ -28,42 +28,42 @@ pub enum Subject {
 }
 
 impl Doctor {
-    pub fn run_on(&self, subject: &Subject, own: &Request, watcher: &dyn Watcher) -> Result<Report> {
-        let mut report = self.diagnose_subject(subject, own, watcher)?.report;
-        self.keep(&mut report);
+    pub fn run_on(&self, subject: &Subject, own: &Request, control: &dyn JobControl) -> Result<Report> {
+        let mut report = self.diagnose_subject(subject, own, control)?.report;
+        self.history.keep(&mut report);
         Ok(report)
     }
 
-    pub fn diagnose_subject(&self, subject: &Subject, own: &Request, watcher: &dyn Watcher) -> Result<Diagnosis> {
+    pub fn diagnose_subject(&self, subject: &Subject, own: &Request, control: &dyn JobControl) -> Result<Diagnosis> {
         let mut report = match subject {
-            Subject::Process(pid) => return self.as_process(*pid, own, watcher),
+            Subject::Process(pid) => return self.as_process(*pid, own, control),
             Subject::Service(name) => {
-                return self.as_service(service::find(name, &own.target.environment)?, own, watcher);
+                return self.as_service(service::find(name, &own.target.environment)?, own, control);
             }
-            Subject::Container(name) => self.in_container(name, own, watcher)?,
-            Subject::Image(name) => self.in_image(name, own, watcher)?,
+            Subject::Container(name) => self.in_container(name, own, control)?,
+            Subject::Image(name) => self.in_image(name, own, control)?,
         };
         report.withdraw_offers_to_mend();
         Ok(Diagnosis::of_another_process(report, &own.target))
     }
 
     /// By its unit's files, whatever its running process was given.
-    pub fn as_service_would_start(&self, name: &str, own: &Request, watcher: &dyn Watcher) -> Result<Diagnosis> {
-        self.as_service(Service { process: None, ..service::find(name, &own.target.environment)? }, own, watcher)
+    pub fn as_service_would_start(&self, name: &str, own: &Request, control: &dyn JobControl) -> Result<Diagnosis> {
+        self.as_service(Service { process: None, ..service::find(name, &own.target.environment)? }, own, control)
     }
 
-    fn as_process(&self, pid: u32, own: &Request, watcher: &dyn Watcher) -> Result<Diagnosis> {
+    fn as_process(&self, pid: u32, own: &Request, control: &dyn JobControl) -> Result<Diagnosis> {
         let process = running::own_process(pid)?;
         let mut target = Target { launch: Launch::Running, ..world_of(&process, &own.target) };
         target.scripts.splice(0..0, running::launchers(pid));
         (target.owner.source, target.owner.name) = (EnvironmentSource::Process, Some(pid.to_string()));
-        let mut diagnosis = self.examine_running(process, &Request { target, ..own.clone() }, watcher)?;
+        let mut diagnosis = self.examine_running(process, &Request { target, ..own.clone() }, control)?;
         let limit = "A running process shows those that it started with, and not what it has set since.";
         diagnosis.report.unchecked.push(Note::new("Its own variables", limit));
         Ok(diagnosis)
     }
 
-    fn as_service(&self, service: Service, own: &Request, watcher: &dyn Watcher) -> Result<Diagnosis> {
+    fn as_service(&self, service: Service, own: &Request, control: &dyn JobControl) -> Result<Diagnosis> {
         let mut target = match &service.process {
             Some(process) => world_of(process, &own.target),
             None => Target { environment: service.environment, ..own.target.clone() },
@@ -82,11 +82,11 @@ impl Doctor {
             && let Some(user) = &other_user
         {
             return Ok(Diagnosis::of_another_process(
-                self.as_user(user, service.process, &request, watcher)?,
+                self.as_user(user, service.process, &request, control)?,
                 &request.target,
             ));
         }
-        let mut diagnosis = self.examine_unstored(service.process, &request, watcher)?;
+        let mut diagnosis = self.examine_unstored(service.process, &request, control)?;
         if let Some(user) = other_user {
             let reason =
                 format!("The probe ran as you, and the service runs as {user}. Under sudo it runs as {user} too.");
@@ -99,11 +99,11 @@ impl Doctor {
         &self,
         process: Option<Process>,
         request: &Request,
-        watcher: &dyn Watcher,
+        control: &dyn JobControl,
     ) -> Result<Diagnosis> {
         match process {
-            Some(process) => self.examine_running(process, request, watcher),
-            None => self.diagnose(request, watcher),
+            Some(process) => self.examine_running(process, request, control),
+            None => self.diagnose(request, control),
         }
     }
 }

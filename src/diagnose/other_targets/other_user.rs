@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::PATIENCE;
 use crate::child::{self, Environment};
 use crate::diagnose::Doctor;
-use crate::job_control::{Unwatched, Watcher};
+use crate::history::History;
+use crate::job_control::{JobControl, Unattended};
 use crate::program::Process;
 use crate::report::{EnvironmentSource, Report};
 use crate::request::{Request, Work};
@@ -39,10 +40,10 @@ impl Doctor {
         user: &str,
         process: Option<Process>,
         request: &Request,
-        watcher: &dyn Watcher,
+        control: &dyn JobControl,
     ) -> Result<Report> {
-        let _lock = self.lock(request, watcher, &mut Vec::new())?;
-        watcher.progress(&format!("Probing as {user}"));
+        let _lock = self.lock(request, control, &mut Vec::new())?;
+        control.progress(&format!("Probing as {user}"));
         let (target, is_deep) = (request.target.clone(), request.work == Work::Deep);
         let errand = Errand {
             user: user.to_owned(),
@@ -58,10 +59,10 @@ impl Doctor {
 
         let mut command = child::command(child::this_program(), &Environment::default());
         let output = child::output_unless(command.arg(AS_USER).stdin(input), Instant::now() + PATIENCE, &|| {
-            watcher.is_cancelled()
+            control.is_cancelled()
         })?;
         ensure!(output.status.success(), "cannot probe as {user}: {}", String::from_utf8_lossy(&output.stderr).trim());
-        Ok(Report { host: self.host(), ..serde_json::from_slice(&output.stdout)? })
+        Ok(Report { host: self.history.host(), ..serde_json::from_slice(&output.stdout)? })
     }
 }
 
@@ -95,5 +96,5 @@ fn report_as_user() -> Result<Report> {
         process.environment = target.environment.clone();
     }
     let request = Request { work: Work::probe(is_deep), ..Request::quick(target, EnvironmentSource::Caller) };
-    Ok(Doctor::without_history(call_limit).examine_unstored(process, &request, &Unwatched)?.report)
+    Ok(Doctor::new(History::none(), call_limit).examine_unstored(process, &request, &Unattended)?.report)
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::watched::Watched;
 use crate::diagnose::{Diagnosis, Doctor};
 use crate::examine::lookups::look_for_what_is_missing;
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::judge::{Case, Suspect};
 use crate::logs::Log;
 use crate::program::{Process, Program, Sightings};
@@ -13,7 +13,7 @@ use crate::report::{EnvironmentSource, Explanation, Note, ProgramRun, Quote, Rep
 use crate::request::Request;
 
 /// The suspects of a program, with the probe that they were checked against.
-pub struct Inquiry {
+pub struct Findings {
     pub suspects: Vec<Suspect>,
     pub(super) diagnosis: Diagnosis,
     run: ProgramRun,
@@ -22,7 +22,12 @@ pub struct Inquiry {
 
 impl Doctor {
     /// None when the program gives no reason for a remark. That takes no probe, so it costs no time.
-    pub fn explain_end(&self, watched: &mut Watched, own: &Request, watcher: &dyn Watcher) -> Result<Option<Inquiry>> {
+    pub fn explain_end(
+        &self,
+        watched: &mut Watched,
+        own: &Request,
+        control: &dyn JobControl,
+    ) -> Result<Option<Findings>> {
         watched.complete_the_log()?;
         let program = watched.program(&own.target);
         if !watched.is_suspicious(&program) {
@@ -30,45 +35,45 @@ impl Doctor {
         }
         let request =
             Request { target: watched.target(&own.target), environment: EnvironmentSource::Caller, ..own.clone() };
-        let inquiry = self.inquire_into(watched, program, &request, watcher)?;
+        let findings = self.diagnose_program(watched, program, &request, control)?;
         let stands = |suspect: &Suspect| {
             suspect.is_serious() && (watched.printed_an_error() || suspect.status == Standing::Confirmed)
         };
-        Ok(inquiry.suspects.iter().any(stands).then_some(inquiry))
+        Ok(findings.suspects.iter().any(stands).then_some(findings))
     }
 
     /// A process that is running gets a report in any case. It is not stored yet.
-    pub fn examine_running(&self, process: Process, request: &Request, watcher: &dyn Watcher) -> Result<Diagnosis> {
+    pub fn examine_running(&self, process: Process, request: &Request, control: &dyn JobControl) -> Result<Diagnosis> {
         let (words, file) = (process.arguments.clone(), process.file.clone());
         let sightings = Sightings { saw_the_program: true, processes: vec![process], ..Sightings::default() };
         let watched = Watched { words, file, status: None, log: Log::default(), sightings };
-        let mut inquiry = self.inquire_into(&watched, watched.program(&request.target), request, watcher)?;
-        inquiry.suspects.retain(|suspect| suspect.status == Standing::Confirmed);
-        let mut claims: Vec<_> = inquiry.suspects.iter().map(|suspect| suspect.claim.clone()).collect();
+        let mut findings = self.diagnose_program(&watched, watched.program(&request.target), request, control)?;
+        findings.suspects.retain(|suspect| suspect.status == Standing::Confirmed);
+        let mut claims: Vec<_> = findings.suspects.iter().map(|suspect| suspect.claim.clone()).collect();
         crate::fix::offer::offer_fixes(&mut claims, &request.target);
-        inquiry.suspects.iter_mut().zip(&claims).for_each(|(suspect, offered)| suspect.claim = offered.clone());
-        let mut diagnosis = inquiry.diagnosis.clone();
+        findings.suspects.iter_mut().zip(&claims).for_each(|(suspect, offered)| suspect.claim = offered.clone());
+        let mut diagnosis = findings.diagnosis.clone();
         diagnosis.claims.retain(|own| claims.iter().all(|claim| claim.cause != own.cause));
         diagnosis.claims.splice(..0, claims);
-        Ok(Diagnosis { report: inquiry.conclude().1, ..diagnosis })
+        Ok(Diagnosis { report: findings.conclude().1, ..diagnosis })
     }
 
     /// Stores the program's run, and returns what to tell the user.
-    pub fn close(&self, inquiry: Inquiry) -> Explanation {
-        let (mut explanation, mut report) = inquiry.conclude();
-        self.keep(&mut report);
+    pub fn close(&self, findings: Findings) -> Explanation {
+        let (mut explanation, mut report) = findings.conclude();
+        self.history.keep(&mut report);
         explanation.run = report.was_stored().then_some(report.id);
         explanation
     }
 
-    fn inquire_into(
+    fn diagnose_program(
         &self,
         watched: &Watched,
         mut program: Program,
         request: &Request,
-        watcher: &dyn Watcher,
-    ) -> Result<Inquiry> {
-        let mut diagnosis = self.diagnose(request, watcher)?;
+        control: &dyn JobControl,
+    ) -> Result<Findings> {
+        let mut diagnosis = self.diagnose(request, control)?;
         look_for_what_is_missing(&mut diagnosis.machine, &watched.log, Some(&program), &request.target.environment);
         if !watched.used_the_gpu() || watched.status.is_some() {
             program.code = watched.code_at_fault(&diagnosis.machine);
@@ -79,13 +84,13 @@ impl Doctor {
             &diagnosis.target,
             &diagnosis.claims,
             case,
-            watcher,
+            control,
         );
-        Ok(Inquiry { suspects, diagnosis, run: watched.describe(), unseen: watched.sightings.unseen.clone() })
+        Ok(Findings { suspects, diagnosis, run: watched.describe(), unseen: watched.sightings.unseen.clone() })
     }
 }
 
-impl Inquiry {
+impl Findings {
     /// The program's causes lead the report, and the probe's other findings follow.
     fn conclude(self) -> (Explanation, Report) {
         let Diagnosis { mut report, machine, .. } = self.diagnosis;

@@ -12,7 +12,7 @@ use super::watched::{Watched, has_failed};
 use crate::child::{self, Environment, Pipe};
 use crate::diagnose::Doctor;
 use crate::fix::action::{self, Change, Dialect, Outcome};
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::judge::{self, Suspect};
 use crate::logs::{Log, Scanner};
 use crate::program::{Hooks, Process};
@@ -38,7 +38,7 @@ pub struct Rerun<'a> {
     /// The user's own.
     pub environment: &'a Environment,
     pub limit: Duration,
-    pub watcher: &'a dyn Watcher,
+    pub control: &'a dyn JobControl,
 }
 
 struct Start {
@@ -58,10 +58,10 @@ impl Rerun<'_> {
                 let Some(mut own) = remedy.changes() else { continue };
                 own.retain(|change| !proved.contains(change));
                 let changes = [proved.clone(), own].concat();
-                if tried.len() == MOST_RERUNS || tried.contains(&changes) || self.watcher.is_cancelled() {
+                if tried.len() == MOST_RERUNS || tried.contains(&changes) || self.control.is_cancelled() {
                     continue;
                 }
-                self.watcher.progress(&format!("Running the program again with the fix for {}", suspect.cause.id));
+                self.control.progress(&format!("Running the program again with the fix for {}", suspect.cause.id));
                 let mut unchanged = self.whole_command();
                 remedy.outcome = self.prove(&unchanged, &changes);
                 if remedy.outcome.detail == SETS_IT_ITSELF
@@ -106,7 +106,7 @@ impl Rerun<'_> {
         if outcome.trial != Trial::Proved {
             return outcome;
         }
-        self.watcher.progress("Running the program again without the fix");
+        self.control.progress("Running the program again without the fix");
         for _ in 0..CONTROL_RUNS {
             match self.run(unchanged, &[]) {
                 Ok(control) if control.trial != Trial::Proved => {}
@@ -120,14 +120,14 @@ impl Rerun<'_> {
     /// An error says why the run came to no end of its own.
     fn run(&self, start: &Start, changes: &[Change]) -> Result<Outcome, String> {
         // Each child starts as cudoctor, which hands the hooks on.
-        let hooks = Hooks::prepare(self.doctor.folder(), &start.environment, &child::this_program());
+        let hooks = Hooks::prepare(self.doctor.history.folder(), &start.environment, &child::this_program());
         let mut command = child::command(&start.file, &start.environment);
         command.args(&start.words[1..]).envs(hooks.variables.iter().cloned());
         // One scanner for each pipe, since their chunks arrive mixed.
         let (mut stdout, mut stderr) = (Scanner::new(&judge::DICTIONARY), Scanner::new(&judge::DICTIONARY));
         let take = |pipe, bytes: &[u8]| if pipe == Pipe::Stdout { stdout.feed(bytes) } else { stderr.feed(bytes) };
         let status =
-            match child::stream(&mut command, Instant::now() + self.limit, &|| self.watcher.is_cancelled(), take) {
+            match child::stream(&mut command, Instant::now() + self.limit, &|| self.control.is_cancelled(), take) {
                 Ok(status) => status,
                 Err(error) if error.kind() == ErrorKind::TimedOut => {
                     let seconds = self.limit.as_secs_f64();

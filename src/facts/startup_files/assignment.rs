@@ -17,6 +17,7 @@ pub const ADDRESS_SPACE: &str = "ulimit -v";
 #[serde(default)]
 pub struct Assignment {
     pub variable: String,
+    /// Empty for code that a program has printed for the shell to run.
     pub file: String,
     /// 0 where only the file is known.
     pub line: usize,

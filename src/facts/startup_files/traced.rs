@@ -42,12 +42,10 @@ pub fn assignments(starts: &[TracedStart]) -> Vec<Assignment> {
         for event in &start.events {
             let old = values.insert(&event.variable, event.value.as_deref()).flatten();
             let is_beside_the_point = start.is_without_login && of_a_login.contains(&event.variable);
-            if !Path::new(&event.file).is_absolute() || is_beside_the_point {
+            if event.file.is_empty() || is_beside_the_point {
                 continue;
             }
-            let Some(script) = scripts.entry(&event.file).or_insert_with(|| Script::read(&event.file)) else {
-                continue;
-            };
+            let script = scripts.entry(&event.file).or_insert_with(|| Script::read(&event.file));
             let Some(assignment) = script.assignment(event, old) else { continue };
             let assignment = Assignment { last_file: start.last_file.clone(), ..assignment };
             if !found.contains(&assignment) {
@@ -59,9 +57,12 @@ pub fn assignments(starts: &[TracedStart]) -> Vec<Assignment> {
 }
 
 impl Script {
-    fn read(file: &str) -> Option<Self> {
-        let document = Document::read(file).into_option()?;
-        Some(Self { commands: commands(&document.path, &document.text), document })
+    /// Code that a program has printed into a pipe cannot be read again, and has no name.
+    fn read(file: &str) -> Self {
+        let is_a_file = Path::new(file).is_absolute() && !file.starts_with("/dev/") && !file.starts_with("/proc/");
+        let document = if is_a_file { Document::read(file).into_option() } else { None };
+        let document = document.unwrap_or_else(|| Document::new("", b""));
+        Self { commands: commands(&document.path, &document.text), document }
     }
 
     /// None for a command that turns out to have set nothing.

@@ -13,7 +13,7 @@ use crate::facts::files;
 use crate::report::secrets;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Trace {
+pub struct EditRecord {
     file: PathBuf,
     /// The digests of the file. None is no file.
     before: Option<String>,
@@ -42,7 +42,7 @@ struct Present<'a> {
     steps: Vec<DiffOp>,
 }
 
-impl Trace {
+impl EditRecord {
     pub fn new(rewrite: &Rewrite, before: Option<&[u8]>) -> Result<Self> {
         let after = rewrite.result(before)?;
         let (content, lines_before) = (after.as_deref().unwrap_or_default(), line_digests(before.unwrap_or_default()));
@@ -190,10 +190,10 @@ mod tests {
         let splice = |at, old, new| Splice::new(BEFORE.as_bytes(), at, old, new);
         let splices = vec![splice(10, "X=1", ""), splice(BEFORE.len(), "", "\n"), splice(BEFORE.len(), "", "Z=3\n")];
         let rewrite = Rewrite::new("rc".into(), Some(BEFORE.as_bytes()), splices);
-        let trace = Trace::new(&rewrite, Some(BEFORE.as_bytes()))?;
-        assert!(!serde_json::to_string(&trace)?.contains("s3cret"));
+        let record = EditRecord::new(&rewrite, Some(BEFORE.as_bytes()))?;
+        assert!(!serde_json::to_string(&record)?.contains("s3cret"));
         let edited = edit(&String::from_utf8(rewrite.result(Some(BEFORE.as_bytes()))?.unwrap())?);
-        let Some(reversal) = trace.reversal(Some(edited.as_bytes()), &[])? else { return Ok(edited) };
+        let Some(reversal) = record.reversal(Some(edited.as_bytes()), &[])? else { return Ok(edited) };
         Ok(String::from_utf8(reversal.result(Some(edited.as_bytes()))?.unwrap())?)
     }
 

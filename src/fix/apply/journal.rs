@@ -10,13 +10,13 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::edit_record::Trace;
+use super::edit_record::EditRecord;
 use super::files::replace_with;
 use super::rewrite::Rewrite;
 use super::way_back::{Step, WayBack};
 use crate::data_dir::DataDir;
 use crate::facts::files;
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::os;
 
 const FOLDER: &str = "fixes";
@@ -68,9 +68,9 @@ impl Entry {
         !matches!(self.state, State::TakenBack | State::Undone | State::Discarded)
     }
 
-    pub(super) fn traces(&self) -> impl Iterator<Item = &Trace> {
+    pub(super) fn edit_records(&self) -> impl Iterator<Item = &EditRecord> {
         self.steps.iter().take(self.begun).flat_map(|step| &step.way_back).filter_map(|way_back| match way_back {
-            WayBack::Unsplice(trace) => Some(trace),
+            WayBack::Unsplice(record) => Some(record),
             _ => None,
         })
     }
@@ -79,10 +79,10 @@ impl Entry {
     pub(super) fn follow(&mut self, rewrite: &Rewrite, content: Option<&[u8]>) -> bool {
         let mut has_followed = false;
         for way_back in self.steps.iter_mut().take(self.begun).flat_map(|step| &mut step.way_back) {
-            if let WayBack::Unsplice(trace) = way_back
-                && trace.file() == rewrite.file
+            if let WayBack::Unsplice(record) = way_back
+                && record.file() == rewrite.file
             {
-                has_followed |= trace.follow(rewrite, content).is_some();
+                has_followed |= record.follow(rewrite, content).is_some();
             }
         }
         has_followed
@@ -90,7 +90,7 @@ impl Entry {
 }
 
 impl Journal {
-    pub fn open(data: &DataDir, watcher: &dyn Watcher) -> Result<Self> {
+    pub fn open(data: &DataDir, control: &dyn JobControl) -> Result<Self> {
         let folder = DataDir::open(Some(&data.path(FOLDER)))?;
         let lock = folder.file("lock")?;
         // The other one may be waiting for an answer or downloading, so only Ctrl-C ends this wait.
@@ -98,8 +98,8 @@ impl Journal {
             if let TryLockError::Error(error) = refusal {
                 return Err(error).context("cannot lock the journal");
             }
-            ensure!(!watcher.is_cancelled(), "the run was cancelled");
-            watcher.progress("Waiting for another cudoctor fix or undo to end");
+            ensure!(!control.is_cancelled(), "the run was cancelled");
+            control.progress("Waiting for another cudoctor fix or undo to end");
             thread::sleep(Duration::from_millis(50));
         }
         Ok(Self { folder, _lock: lock })

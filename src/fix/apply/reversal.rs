@@ -18,8 +18,8 @@ pub struct Reversal {
 impl Reversal {
     /// For entries that are given newest first. Fails, with the clash, where that would lose a change made since.
     pub fn of(entries: &[&Entry], journal: &[Entry], environment: &Environment) -> Result<Self> {
-        let traces = journal.iter().flat_map(Entry::traces).collect();
-        let mut so_far = SoFar { overlay: Overlay::default(), environment, traces };
+        let edit_records = journal.iter().flat_map(Entry::edit_records).collect();
+        let mut so_far = SoFar { overlay: Overlay::default(), environment, edit_records };
         let entries: Vec<Entry> = entries.iter().copied().cloned().collect();
         let mut following = entries.clone();
         let mut operations = Vec::new();
@@ -55,7 +55,8 @@ impl Reversal {
             Ok(reversal) => return Ok(reversal),
             Err(clash) => clash,
         };
-        let shares_a_file = |other: &Entry| other.traces().any(|it| entry.traces().any(|own| own.file() == it.file()));
+        let shares_a_file =
+            |other: &Entry| other.edit_records().any(|it| entry.edit_records().any(|own| own.file() == it.file()));
         let mut later: Vec<_> =
             journal.iter().rev().filter(|it| it.id > entry.id && it.is_in_force() && shares_a_file(it)).collect();
         let mut reversal = after(&later).map_err(|_| clash)?;

@@ -9,10 +9,10 @@ use super::perform::perform;
 use super::reversal::Reversal;
 use super::system_packages::as_root;
 use crate::child::Environment;
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 
 /// The person for whom the steps are taken.
-pub trait Console: Watcher {
+pub trait Console: JobControl {
     /// Unlike progress, this stays on the screen.
     fn say(&self, line: &str);
 }
@@ -77,7 +77,7 @@ impl Transaction<'_> {
     fn take_step(&self, entry: &mut Entry, index: usize) -> Result<()> {
         ensure!(!self.console.is_cancelled(), "it was cancelled");
         self.journal.save(&Entry { begun: index + 1, ..entry.clone() })?;
-        // The step's own trace is of the file as the step leaves it, and so must not follow it.
+        // The step's own record is of the file as the step leaves it, and so must not follow it.
         let performed = self.perform(&entry.steps[index].operation.clone(), std::slice::from_mut(entry));
         entry.begun = index + 1;
         performed

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::edit_record::Trace;
+use super::edit_record::EditRecord;
 use super::files::{are_alike, unfinished_copy};
 use super::operation::{FileChange, Operation, Run};
 use super::overlay::{Overlay, read_if_present};
@@ -26,7 +26,7 @@ pub struct Step {
 pub enum WayBack {
     /// Of a move, a link, a new folder or the keeping of packages.
     Opposite,
-    Unsplice(Trace),
+    Unsplice(EditRecord),
     /// For a file that a program is about to change. Once that has ended, only the changed lines are kept.
     Restore {
         file: PathBuf,
@@ -51,7 +51,7 @@ impl WayBack {
             Self::Restore { file, text } => {
                 let rewrite =
                     Rewrite::between(file.clone(), text.as_deref(), text_of(read_if_present(file)?)?.as_deref());
-                *self = Self::Unsplice(Trace::new(&rewrite, text.as_deref().map(str::as_bytes))?);
+                *self = Self::Unsplice(EditRecord::new(&rewrite, text.as_deref().map(str::as_bytes))?);
             }
             Self::Reinstall(versions) => versions.note_the_end()?,
             _ => {}
@@ -65,7 +65,7 @@ pub struct SoFar<'a> {
     pub overlay: Overlay,
     pub environment: &'a Environment,
     /// Every edit that the journal knows.
-    pub traces: Vec<&'a Trace>,
+    pub edit_records: Vec<&'a EditRecord>,
 }
 
 impl Step {
@@ -103,10 +103,10 @@ impl Step {
     fn change_of_a_file(&self, way_back: &WayBack, so_far: &SoFar) -> Result<Option<FileChange>> {
         let overlay = &so_far.overlay;
         Ok(match (way_back, &self.operation) {
-            (WayBack::Unsplice(trace), _) => {
-                let of_the_file = so_far.traces.iter().filter(|other| other.file() == trace.file());
+            (WayBack::Unsplice(record), _) => {
+                let of_the_file = so_far.edit_records.iter().filter(|other| other.file() == record.file());
                 let originals: Vec<_> = of_the_file.map(|other| other.original()).collect();
-                trace.reversal(overlay.read(&trace.file())?.as_deref(), &originals)?.map(FileChange::Rewrite)
+                record.reversal(overlay.read(&record.file())?.as_deref(), &originals)?.map(FileChange::Rewrite)
             }
             (WayBack::Restore { file, text }, _) => {
                 let file = files::resolved(file);

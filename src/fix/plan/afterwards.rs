@@ -2,27 +2,28 @@
 
 use anyhow::{Result, bail};
 
+use super::Fixer;
 use super::world::World;
 use crate::check::{Claim, Machine};
-use crate::diagnose::{Diagnosis, Doctor};
+use crate::diagnose::Diagnosis;
 use crate::facts::python::package_name;
 use crate::fix::action::Action;
 use crate::fix::verify::{Link, shortfall};
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::judge;
 use crate::report::{Severity, Status, StepId};
 use crate::tools::{self, Setting};
 
-impl Doctor {
+impl Fixer<'_> {
     /// Probes again. The error says why the fix must go.
     pub(super) fn check(
         &self,
         world: &World,
         links: &[Link],
         before: &Diagnosis,
-        watcher: &dyn Watcher,
+        control: &dyn JobControl,
     ) -> Result<Diagnosis> {
-        let mut after = self.look(world, links, watcher)?;
+        let mut after = self.look(world, links, control)?;
         // While one error waits for a restart, it hides what became of the others.
         let an_error_waits = links.iter().any(|link| is_error(&link.claim) && !world.can_show(link));
         let shown = links.iter().filter(|link| world.can_show(link) && !(an_error_waits && is_error(&link.claim)));
@@ -33,7 +34,7 @@ impl Doctor {
         }
         // The Python of a service that runs as another user is not root's to start.
         if after.report.environment.user == world.own.target.owner.user {
-            self.run_changed_frameworks(world, links, &mut after, watcher)?;
+            self.run_changed_frameworks(world, links, &mut after, control)?;
         }
         Ok(after)
     }
@@ -43,13 +44,13 @@ impl Doctor {
         world: &World,
         links: &[Link],
         after: &mut Diagnosis,
-        watcher: &dyn Watcher,
+        control: &dyn JobControl,
     ) -> Result<()> {
-        let _lock = self.lock(&world.own, watcher, &mut Vec::new())?;
+        let _lock = self.doctor.lock(&world.own, control, &mut Vec::new())?;
         let Machine { facts, readings, steps, .. } = &after.machine;
         for id in changed_frameworks(links, &after.machine) {
             for checked in
-                tools::check(Setting { facts, readings, steps, watcher }, &after.target.environment, Some(id))?
+                tools::check(Setting { facts, readings, steps, control }, &after.target.environment, Some(id))?
             {
                 let (label, step) = (id.label(), checked.step);
                 match step.status {

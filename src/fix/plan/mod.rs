@@ -17,7 +17,7 @@ use super::verify::{Baseline, Chain, Collateral, Link};
 use crate::causes;
 use crate::check::Claim;
 use crate::diagnose::{Diagnosis, Doctor, Subject};
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::report::{Command, Ending, Mending, PlannedFix, Report, Severity, Trial, Verdict};
 use crate::request::Request;
 use planner::Planned;
@@ -57,22 +57,30 @@ impl Plan {
     }
 }
 
-impl Doctor {
-    /// Waits for any other fix to end.
-    pub fn journal(&self, watcher: &dyn Watcher) -> Result<Journal> {
-        Journal::open(self.folder()?, watcher)
+pub struct Fixer<'a> {
+    doctor: &'a Doctor,
+}
+
+impl<'a> Fixer<'a> {
+    pub fn new(doctor: &'a Doctor) -> Self {
+        Self { doctor }
     }
 
-    pub fn plan_fix(&self, order: Order, own: &Request, watcher: &dyn Watcher) -> Result<Plan> {
+    /// Waits for any other fix to end.
+    pub fn journal(&self, control: &dyn JobControl) -> Result<Journal> {
+        Journal::open(self.doctor.history.folder()?, control)
+    }
+
+    pub fn plan(&self, order: Order, own: &Request, control: &dyn JobControl) -> Result<Plan> {
         let own = &Request { rehearses: false, ..own.clone() };
         let mut first = match &order.subject {
-            Some(subject) => self.diagnose_subject(subject, own, watcher)?,
-            None => self.diagnose(own, watcher)?,
+            Some(subject) => self.doctor.diagnose_subject(subject, own, control)?,
+            None => self.doctor.diagnose(own, control)?,
         };
-        self.keep(&mut first.report);
+        self.doctor.history.keep(&mut first.report);
         let mut warnings = [first.report.warnings.clone(), self.unfinished_fixes()].concat();
-        let (world, before) = self.world_of(order.subject.clone(), own, &first, watcher, &mut warnings)?;
-        let planned = self.plan(&order, &world, &first, &before, watcher)?;
+        let (world, before) = self.world_of(order.subject.clone(), own, &first, control, &mut warnings)?;
+        let planned = self.choose_fixes(&order, &world, &first, &before, control)?;
 
         let is_found = |cause: &&String| {
             [&first, &before].iter().flat_map(|it| &it.claims).any(|claim| claim.cause.as_str() == *cause)
@@ -113,7 +121,7 @@ impl Doctor {
     }
 
     /// Where no rehearsal could judge an edit and the shell now rejects it, the order for its next way comes back too.
-    pub fn apply_fix(&self, journal: &Journal, plan: Plan, console: &dyn Console) -> Result<(Mending, Option<Order>)> {
+    pub fn apply(&self, journal: &Journal, plan: Plan, console: &dyn Console) -> Result<(Mending, Option<Order>)> {
         let Plan { mut mending, mut order, planned, world, before } = plan;
         let Chain { links, draft, .. } = planned.chain;
         let transaction = Transaction { journal, environment: &world.own.target.environment, console };
@@ -153,7 +161,7 @@ impl Doctor {
                 return Ok((mending, goes_on.then_some(order)));
             }
         };
-        self.keep(&mut after.report);
+        self.doctor.history.keep(&mut after.report);
         self.note(&after.report.id, &format!("After fix {id}, for {}", entry.causes.join(", ")));
         (mending.verdict, mending.run_after) = (after.report.verdict, Some(after.report.id.clone()));
         mending.next = entry.restarts;
@@ -171,7 +179,7 @@ impl Doctor {
         mending.outcome = Ending::Mended;
         mending.summary = format!("Fix {id} is applied. {}", world.describe(&after.report));
         if world.is_the_callers_shell()
-            && let Ok(here) = self.diagnose(&world.own, console)
+            && let Ok(here) = self.doctor.diagnose(&world.own, console)
         {
             say_what_is_stale(&mut mending, &world, &here, &after);
         }
@@ -179,7 +187,7 @@ impl Doctor {
     }
 
     fn unfinished_fixes(&self) -> Vec<String> {
-        let (entries, _) = self.folder().map(Journal::entries).unwrap_or_default();
+        let (entries, _) = self.doctor.history.folder().map(Journal::entries).unwrap_or_default();
         let unfinished = entries.iter().filter(|entry| entry.is_in_force() && entry.state != State::Applied);
         unfinished
             .map(|entry| {
@@ -190,11 +198,11 @@ impl Doctor {
 
     /// A run that could not be stored has said so already.
     fn note(&self, run: &str, note: &str) {
-        let _ = self.store().and_then(|store| store.set_note(&store.summary(run)?, Some(note)));
+        let _ = self.doctor.history.store().and_then(|store| store.set_note(&store.summary(run)?, Some(note)));
     }
 
     fn keep_with_note(&self, mut report: Report, note: &str) {
-        self.keep(&mut report);
+        self.doctor.history.keep(&mut report);
         self.note(&report.id, note);
     }
 }

@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 
+use super::Fixer;
 use super::Order;
 use super::world::World;
 use crate::causes;
 use crate::check::{Claim, Machine};
-use crate::diagnose::{Diagnosis, Doctor};
+use crate::diagnose::Diagnosis;
 use crate::fix::action::{Action, Outcome, Remedy};
-use crate::fix::verify::{Attempt, Chain, Laboratory, Seen, Setback, Surroundings, Terminals};
-use crate::job_control::Watcher;
+use crate::fix::verify::{Attempt, Chain, Laboratory, Seen, Setback, Terminals, VariableSource};
+use crate::job_control::JobControl;
 use crate::report::{LeftAlone, Severity, Trial};
 
 /// A fix for one warning may bring up another.
@@ -30,26 +31,26 @@ struct Planner<'a> {
     need_packages: Vec<String>,
 }
 
-impl Doctor {
-    pub(super) fn plan(
+impl Fixer<'_> {
+    pub(super) fn choose_fixes(
         &self,
         order: &Order,
         world: &World,
         first: &Diagnosis,
         before: &Diagnosis,
-        watcher: &dyn Watcher,
+        control: &dyn JobControl,
     ) -> Result<Planned> {
-        let _lock = self.lock(&world.own, watcher, &mut Vec::new())?;
+        let _lock = self.doctor.lock(&world.own, control, &mut Vec::new())?;
         let mut start = before.seen();
         // A new terminal may have another Python than the one that the user means.
         start.claims.retain(|claim| !is_about_python(claim));
         let terminals = if before.report.environment.user == world.own.target.owner.user {
-            Terminals::Always(world.surroundings.clone())
+            Terminals::Always(world.variables.clone())
         } else {
             Terminals::None("No rehearsal: the service runs as another user.")
         };
-        let target = if world.surroundings == Surroundings::NewTerminal { &before.target } else { &world.target };
-        let supervisor = self.supervisor(&target.environment, false, watcher);
+        let target = if world.variables == VariableSource::NewTerminal { &before.target } else { &world.target };
+        let supervisor = self.doctor.supervisor(&target.environment, false, control);
         let mut laboratory = Laboratory::for_a_plan(supervisor, target, &start, terminals);
         let mut planner = Planner { order, world, left: Vec::new(), need_packages: Vec::new() };
 
@@ -62,7 +63,7 @@ impl Doctor {
                 .filter(|it| it.severity != Severity::Error && !is_about_python(it))
                 .cloned()
                 .collect();
-            self.quieten_accepted(&before.report.host.id, &mut open);
+            self.doctor.history.quieten_accepted(&before.report.host.id, &mut open);
             let Some(claim) = open.into_iter().find(|it| planner.wants(it) && !it.persists_in(&considered)) else {
                 break;
             };
@@ -85,7 +86,7 @@ impl Doctor {
 
 /// Such a fault has a fix that no start-up file takes part in, so a new terminal's not having it means nothing.
 fn is_only_in_the_caller(claim: &Claim, world: &World, before: &Diagnosis) -> bool {
-    world.surroundings == Surroundings::NewTerminal
+    world.variables == VariableSource::NewTerminal
         && before.claims.iter().all(|other| other.cause != claim.cause)
         && claim.mendings().iter().any(|remedy| !remedy.needs_a_new_shell())
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use crate::diagnose::Doctor;
+use super::Fixer;
 use crate::fix::apply::{Console, Entry, Journal, Reversal, State, Transaction};
 use crate::report::{EnvironmentSource, JournalEntry, Undoing, wire_name};
 use crate::request::Request;
@@ -22,10 +22,10 @@ pub struct UndoPlan {
 )]
 pub struct Clash(u32, anyhow::Error);
 
-impl Doctor {
+impl Fixer<'_> {
     /// The newest first, and a sentence for each entry that cannot be read.
-    pub fn list_fixes(&self) -> Result<(Vec<JournalEntry>, Vec<String>)> {
-        let (entries, troubles) = Journal::entries(self.folder()?);
+    pub fn list(&self) -> Result<(Vec<JournalEntry>, Vec<String>)> {
+        let (entries, troubles) = Journal::entries(self.doctor.history.folder()?);
         let listed = |Entry { id, created_at, state, causes, diff, .. }| JournalEntry {
             id,
             created_at,
@@ -38,7 +38,7 @@ impl Doctor {
 
     /// For the fix with this number, or the last that is in force. None if there is nothing to take back.
     pub fn plan_undo(&self, id: Option<u32>, discards: bool, own: &Request) -> Result<Option<UndoPlan>> {
-        let (entries, troubles) = Journal::entries(self.folder()?);
+        let (entries, troubles) = Journal::entries(self.doctor.history.folder()?);
         let found = match (id, troubles.first()) {
             (None, Some(trouble)) => bail!("{trouble}. It may be the last fix, so name the one to take back"),
             (None, None) => entries.iter().rfind(|entry| entry.is_in_force()),
@@ -88,6 +88,7 @@ impl Doctor {
 
         let mut summary = format!("Fix {id} is taken back.");
         if let Ok(after) = self
+            .doctor
             .diagnose(&Request { environment: EnvironmentSource::FreshShell, rehearses: false, ..own.clone() }, console)
         {
             summary += &format!(" A new terminal now gets this: {}", after.report.summary);

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
-use crate::diagnose::{Diagnosis, Doctor, Subject};
+use super::Fixer;
+use crate::diagnose::{Diagnosis, Subject};
 use crate::fix::action::{Action, Change, Remedy};
-use crate::fix::verify::{Link, Surroundings, may_lift_address_space_limit};
-use crate::job_control::Watcher;
+use crate::fix::verify::{Link, VariableSource, may_lift_address_space_limit};
+use crate::job_control::JobControl;
 use crate::report::{EnvironmentSource, Report, Trial};
 use crate::request::{Request, Work};
 use crate::target::{Launch, Target};
@@ -16,34 +17,34 @@ pub struct World {
     pub subject: Option<Subject>,
     /// Of the first probe.
     pub target: Target,
-    pub surroundings: Surroundings,
+    pub variables: VariableSource,
 }
 
-impl Doctor {
+impl Fixer<'_> {
     /// With that world's own diagnosis.
     pub(super) fn world_of(
         &self,
         subject: Option<Subject>,
         own: &Request,
         first: &Diagnosis,
-        watcher: &dyn Watcher,
+        control: &dyn JobControl,
         warnings: &mut Vec<String>,
     ) -> Result<(World, Diagnosis)> {
         let mut world =
-            World { own: own.clone(), subject, target: first.target.clone(), surroundings: Surroundings::AsGiven };
+            World { own: own.clone(), subject, target: first.target.clone(), variables: VariableSource::Target };
         match world.subject {
-            Some(Subject::Service(_)) => return self.look(&world, &[], watcher).map(|unit| (world, unit)),
+            Some(Subject::Service(_)) => return self.look(&world, &[], control).map(|unit| (world, unit)),
             Some(_) => return Ok((world, first.clone())),
-            None => world.surroundings = Surroundings::NewTerminal,
+            None => world.variables = VariableSource::NewTerminal,
         }
         if first.target.owner.source == EnvironmentSource::FreshShell {
             return Ok((world, first.clone()));
         }
-        let fresh = match self.look(&world, &[], watcher) {
+        let fresh = match self.look(&world, &[], control) {
             Ok(fresh) => fresh,
-            Err(error) if !watcher.is_cancelled() => {
+            Err(error) if !control.is_cancelled() => {
                 warnings.push(format!("A new terminal could not be probed: {error:#}."));
-                return Ok((World { surroundings: Surroundings::AsGiven, ..world }, first.clone()));
+                return Ok((World { variables: VariableSource::Target, ..world }, first.clone()));
             }
             Err(error) => return Err(error),
         };
@@ -57,7 +58,7 @@ impl Doctor {
                 "Only this shell finds the driver, and a login shell does not, so a fix is checked here.".to_owned(),
             );
             return Ok((
-                World { surroundings: Surroundings::Following(fresh.target.environment), ..world },
+                World { variables: VariableSource::Following(fresh.target.environment), ..world },
                 first.clone(),
             ));
         }
@@ -65,19 +66,19 @@ impl Doctor {
     }
 
     /// Probes the world as it is now, with `links` applied.
-    pub(super) fn look(&self, world: &World, links: &[Link], watcher: &dyn Watcher) -> Result<Diagnosis> {
+    pub(super) fn look(&self, world: &World, links: &[Link], control: &dyn JobControl) -> Result<Diagnosis> {
         let own = Request { work: Work::Quick, environment: EnvironmentSource::Caller, ..world.own.clone() };
         if let Some(Subject::Service(name)) = &world.subject {
-            return self.as_service_would_start(name, &own, watcher);
+            return self.doctor.as_service_would_start(name, &own, control);
         }
-        watcher.progress("Starting a fresh login shell");
+        control.progress("Starting a fresh login shell");
         let mut target = world.target_with(links);
-        target.environment = world.surroundings.environment(&target.environment)?;
-        if world.surroundings == Surroundings::NewTerminal {
+        target.environment = world.variables.environment(&target.environment)?;
+        if world.variables == VariableSource::NewTerminal {
             target.owner.source = EnvironmentSource::FreshShell;
         }
         target.python = links.iter().find_map(python_of).map(Into::into).or(target.python);
-        self.diagnose(&Request { target, ..own }, watcher)
+        self.doctor.diagnose(&Request { target, ..own }, control)
     }
 }
 
@@ -89,7 +90,7 @@ impl World {
     /// Where nothing can read the changed files again, the changes that they are meant to make stand in for that.
     fn target_with(&self, links: &[Link]) -> Target {
         let mut target = self.target.clone();
-        if self.surroundings == Surroundings::AsGiven {
+        if self.variables == VariableSource::Target {
             let changes: Vec<_> = links.iter().flat_map(intended_changes).collect();
             target.environment = Change::apply_all(&changes, &target.environment);
         }
@@ -98,7 +99,7 @@ impl World {
 
     /// Whether a probe can see the link work before anything is restarted.
     pub fn can_show(&self, link: &Link) -> bool {
-        let is_only_meant = self.surroundings == Surroundings::AsGiven
+        let is_only_meant = self.variables == VariableSource::Target
             && !matches!(self.subject, Some(Subject::Service(_)))
             && !intended_changes(link).is_empty();
         // Every child of this shell inherits its hard limit.
@@ -141,9 +142,9 @@ impl World {
     }
 
     pub fn describe(&self, report: &Report) -> String {
-        match (&self.subject, &self.surroundings) {
+        match (&self.subject, &self.variables) {
             (Some(Subject::Service(_)), _) => format!("As the service would start now: {}", report.summary),
-            (_, Surroundings::NewTerminal) => format!("In a new terminal: {}", report.summary),
+            (_, VariableSource::NewTerminal) => format!("In a new terminal: {}", report.summary),
             _ => report.summary.clone(),
         }
     }

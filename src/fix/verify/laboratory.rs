@@ -9,7 +9,7 @@ use super::rehearsal::rehearse;
 use super::search::{Chain, Link};
 use super::shell_judge::{NoWay, ShellJudge, Way};
 use super::shortfall::Seen;
-use super::variable_source::Surroundings;
+use super::variable_source::VariableSource;
 use crate::check::Machine;
 use crate::child::{self, Environment};
 use crate::facts;
@@ -49,7 +49,7 @@ pub struct Laboratory<'a> {
 pub enum Terminals {
     /// The target's, which follow a new terminal's where a fix edits a start-up file.
     WhereEdited,
-    Always(Surroundings),
+    Always(VariableSource),
     /// No rehearsal can stand for the target, for this reason.
     None(&'static str),
 }
@@ -83,9 +83,9 @@ impl<'a> Laboratory<'a> {
     }
 
     pub(super) fn first_harmless_way(&mut self, remedy: &Remedy, draft: &Draft, reader: &Reader) -> Result<Way, NoWay> {
-        let (target, watcher) = (self.target, self.supervisor.watcher);
+        let (target, control) = (self.target, self.supervisor.control);
         self.in_rehearsal_time(|deadline| {
-            ShellJudge { target, deadline, watcher }.first_harmless(remedy, draft, reader)
+            ShellJudge { target, deadline, control }.first_harmless(remedy, draft, reader)
         })
     }
 
@@ -105,7 +105,7 @@ impl<'a> Laboratory<'a> {
             tried.iter().any(|link| link.remedy.can_be_applied() && link.remedy.needs_a_new_shell());
         let mut after = match self.rehearse(chain, &changes, edits_a_startup_file) {
             Ok(after) => after,
-            Err(error) if self.supervisor.watcher.is_cancelled() => return Err(error),
+            Err(error) if self.supervisor.control.is_cancelled() => return Err(error),
             Err(error) => return Ok(Err(not_rehearsed(&error))),
         };
         tried.iter().for_each(|link| after.forget_removed_packages(&link.remedy.actions));
@@ -140,7 +140,7 @@ impl<'a> Laboratory<'a> {
         } else if self.is_out_of_time() {
             return Ok(Err(OUT_OF_TIME.to_owned()));
         }
-        self.supervisor.watcher.progress("Trying a fix");
+        self.supervisor.control.progress("Trying a fix");
         let target = Target { environment: self.changed(&changes), ..self.target.clone() };
         let supervisor =
             Supervisor { environment: &target.environment, give_up_at: Some(self.deadline), ..self.supervisor };
@@ -159,16 +159,16 @@ impl<'a> Laboratory<'a> {
     }
 
     fn rehearse(&mut self, chain: &Chain, changes: &[Change], edits_a_startup_file: bool) -> Result<Machine> {
-        let surroundings = match &self.terminals {
-            Terminals::Always(Surroundings::AsGiven) | Terminals::WhereEdited if edits_a_startup_file => {
-                Surroundings::Following(Surroundings::NewTerminal.environment(&self.target.environment)?)
+        let variables = match &self.terminals {
+            Terminals::Always(VariableSource::Target) | Terminals::WhereEdited if edits_a_startup_file => {
+                VariableSource::Following(VariableSource::NewTerminal.environment(&self.target.environment)?)
             }
-            Terminals::Always(surroundings) => surroundings.clone(),
-            _ => Surroundings::AsGiven,
+            Terminals::Always(variables) => variables.clone(),
+            _ => VariableSource::Target,
         };
         let (supervisor, target) = (self.supervisor, self.target);
         self.in_rehearsal_time(|deadline| {
-            rehearse(supervisor, &chain.draft.overlay, target, &surroundings, changes, deadline)
+            rehearse(supervisor, &chain.draft.overlay, target, &variables, changes, deadline)
         })
     }
 

@@ -16,4 +16,4 @@ pub use search::{Attempt, Chain, Link, Setback};
 pub use shell_judge::{Baseline, Collateral};
 pub use shortfall::{Seen, shortfall};
 pub use trials::try_fixes;
-pub use variable_source::Surroundings;
+pub use variable_source::VariableSource;

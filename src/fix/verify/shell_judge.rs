@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::rehearsal::open_a_terminal;
 use crate::fix::action::{Intent, Reader, Remedy};
 use crate::fix::apply::{Draft, Overlay};
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::target::Target;
 use crate::terminal::{self, Effect, State};
 
@@ -18,7 +18,7 @@ const A_TICK: Duration = Duration::from_millis(1100);
 pub struct ShellJudge<'a> {
     pub target: &'a Target,
     pub deadline: Instant,
-    pub watcher: &'a dyn Watcher,
+    pub control: &'a dyn JobControl,
 }
 
 pub struct Way {
@@ -81,7 +81,7 @@ impl ShellJudge<'_> {
     }
 
     fn open(&self, overlay: &Overlay) -> Result<Result<State, String>> {
-        open_a_terminal(overlay, self.target, self.deadline, self.watcher)
+        open_a_terminal(overlay, self.target, self.deadline, self.control)
     }
 }
 

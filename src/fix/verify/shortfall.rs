@@ -28,7 +28,7 @@ pub enum Shortfall {
 impl Seen {
     pub fn of(machine: Machine, has_old_facts: bool) -> Self {
         // They are not settled, since a guess among them has yet to be tried.
-        let mut claims = causes::judge(&machine);
+        let mut claims = causes::claims(&machine);
         claims.extend(judge::unexplained(&machine, &claims));
         Self { claims, machine, has_old_facts }
     }

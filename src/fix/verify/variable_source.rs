@@ -8,19 +8,19 @@ use crate::report::variables::bears_on_cuda;
 use crate::terminal;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub enum Surroundings {
+pub enum VariableSource {
     /// The target's own.
-    AsGiven,
+    Target,
     /// Those of a new terminal, in which the user has activated the same Python environment again.
     NewTerminal,
     /// The target's own, but for those in which a new terminal now differs from this earlier one.
     Following(Environment),
 }
 
-impl Surroundings {
+impl VariableSource {
     pub fn environment(&self, own: &Environment) -> Result<Environment> {
         let earlier = match self {
-            Self::AsGiven => return Ok(own.clone()),
+            Self::Target => return Ok(own.clone()),
             Self::NewTerminal => return terminal::reactivated(own),
             Self::Following(earlier) => earlier,
         };

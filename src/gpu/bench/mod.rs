@@ -32,7 +32,7 @@ pub struct Plan {
 
 /// What the benchmarks need to know about the machine around the GPU.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Surroundings {
+pub struct Conditions {
     /// Windows lets plain allocations outgrow the card, and moves them to system RAM.
     pub overcommits: bool,
     pub free_ram_bytes: Option<u64>,
@@ -43,7 +43,7 @@ pub struct Surroundings {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct BenchTask {
     plan: Plan,
-    surroundings: Surroundings,
+    conditions: Conditions,
     gpu: Gpu,
     /// The other GPUs on which the probe verified a kernel.
     peers: Vec<Gpu>,

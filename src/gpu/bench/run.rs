@@ -3,7 +3,7 @@
 use anyhow::Result;
 use tempfile::TempDir;
 
-use super::{BenchEvent, BenchTask, Load, Measure, Plan, Surroundings};
+use super::{BenchEvent, BenchTask, Conditions, Load, Measure, Plan};
 use crate::child::Environment;
 use crate::gpu::protocol::{Event, Task};
 use crate::gpu::{Gpu, Library, Probe, Supervisor};
@@ -20,7 +20,7 @@ pub struct BenchRun {
     pub steps: Vec<Step>,
 }
 
-pub fn run(supervisor: Supervisor, probe: &Probe, plan: &Plan, surroundings: &Surroundings) -> Result<BenchRun> {
+pub fn run(supervisor: Supervisor, probe: &Probe, plan: &Plan, conditions: &Conditions) -> Result<BenchRun> {
     let mut run = BenchRun::default();
     let Some(library) = probe.driver.file(Library::Cuda) else { return Ok(run) };
 
@@ -34,7 +34,7 @@ pub fn run(supervisor: Supervisor, probe: &Probe, plan: &Plan, surroundings: &Su
         };
         let mut bench = GpuBench { gpu, results: Vec::new(), load: Load { device, ..Load::default() } };
         if probe.passed(StepId::Kernel, Some(device)) {
-            bench.measure(supervisor, plan, surroundings, probe)?;
+            bench.measure(supervisor, plan, conditions, probe)?;
         } else {
             bench.skip_the_rest(plan, "the probe verified no kernel on this GPU");
         }
@@ -65,20 +65,14 @@ struct GpuBench<'a> {
 }
 
 impl GpuBench<'_> {
-    fn measure(
-        &mut self,
-        supervisor: Supervisor,
-        plan: &Plan,
-        surroundings: &Surroundings,
-        probe: &Probe,
-    ) -> Result<()> {
+    fn measure(&mut self, supervisor: Supervisor, plan: &Plan, conditions: &Conditions, probe: &Probe) -> Result<()> {
         let own = self.gpu.index;
         let is_a_peer = |gpu: &&Gpu| gpu.index.is_some() && gpu.index != own && probe.passed(StepId::Kernel, gpu.index);
         while self.results.len() < plan.measures.len() {
             let measures = plan.measures[self.results.len()..].to_vec();
             let task = BenchTask {
                 plan: Plan { measures, ..plan.clone() },
-                surroundings: surroundings.clone(),
+                conditions: conditions.clone(),
                 gpu: self.gpu.clone(),
                 peers: probe.gpus.iter().filter(is_a_peer).cloned().collect(),
                 cuda_version: probe.driver.cuda_version.get().cloned(),
@@ -90,7 +84,7 @@ impl GpuBench<'_> {
                     Event::Bench(BenchEvent::InUse(evidence)) => self.load.in_use = Some(evidence),
                     Event::Bench(BenchEvent::Started(name)) => {
                         let (device, number, count) = (self.load.device, self.results.len() + 1, plan.measures.len());
-                        supervisor.watcher.progress(&format!("GPU {device}: measuring {name} ({number} of {count})"));
+                        supervisor.control.progress(&format!("GPU {device}: measuring {name} ({number} of {count})"));
                         running = Measure::named(&name);
                     }
                     Event::Bench(BenchEvent::Measured(reading)) => self.results.push(Benchmark {

@@ -48,7 +48,7 @@ pub enum Start {
 impl<'a> Link<'a> {
     pub fn new(doctor: &'a Doctor, viewer: Viewer, credentials: Credentials, schedule: &Schedule) -> Result<Self> {
         let Credentials { enrolment_token, moved_from } = credentials;
-        let known = doctor.store()?.memberships()?;
+        let known = doctor.history.store()?.memberships()?;
         let former = known.iter().find(|it| it.has_joined() && Some(&it.viewer) == moved_from.as_ref());
         let membership = former.or(known.iter().find(|it| it.viewer == viewer.url)).cloned();
         if !membership.as_ref().is_some_and(Membership::has_joined) {
@@ -97,7 +97,7 @@ impl<'a> Link<'a> {
         }
         self.check_in(0)?;
         // Only now, so that a mistyped address changes nothing.
-        self.doctor.store()?.move_viewer(&mut self.membership, &self.viewer.url)?;
+        self.doctor.history.store()?.move_viewer(&mut self.membership, &self.viewer.url)?;
         self.is_identified = true;
         say(&format!("Reporting to {}", self.viewer.url));
         Ok(())
@@ -108,24 +108,24 @@ impl<'a> Link<'a> {
         let former = std::mem::replace(&mut self.membership, Membership::new(&self.viewer.url));
         let joined = self.join(Some(former.token.clone()));
         if joined.as_ref().is_err_and(|error| error.is::<Fatal>()) {
-            self.doctor.store()?.keep_membership(&former)?;
+            self.doctor.history.store()?.keep_membership(&former)?;
         }
         joined
     }
 
     fn join(&mut self, former_token: Option<String>) -> Result<()> {
         let enrolment_token = self.enrolment_token.as_deref().unwrap_or_default();
-        self.doctor.store()?.keep_membership(&self.membership)?;
+        self.doctor.history.store()?.keep_membership(&self.membership)?;
         let joining = Joining {
             protocol: PROTOCOL,
-            host: self.doctor.host(),
+            host: self.doctor.history.host(),
             token: self.membership.token.clone(),
             former_token,
         };
         self.viewer.call("join", enrolment_token, &joining).map_err(|error| {
             if Refusal::is_among(&error, &[401, 403]) { anyhow!(Fatal(error.to_string())) } else { error }
         })?;
-        self.doctor.store()?.note_joining(&mut self.membership, enrolment_token)
+        self.doctor.history.store()?.note_joining(&mut self.membership, enrolment_token)
     }
 
     /// Returns the viewer's next request, waiting up to `wait_seconds` for one.
@@ -147,7 +147,7 @@ impl<'a> Link<'a> {
     fn next_check_in(&self) -> CheckIn {
         CheckIn {
             protocol: PROTOCOL,
-            name: self.doctor.host().name,
+            name: self.doctor.history.host().name,
             agent_version: env!("CARGO_PKG_VERSION").to_owned(),
             turn: self.membership.turn,
             nonce: self.membership.nonce.clone(),
@@ -169,7 +169,7 @@ impl<'a> Link<'a> {
         };
         let answer: Answer = serde_json::from_value(answer?)?;
         let next = self.membership.next(answer.clone);
-        self.doctor.store()?.keep_membership(&next)?;
+        self.doctor.history.store()?.keep_membership(&next)?;
         (self.membership, self.outcome) = (next, None);
         if answer.clone {
             self.has_become_a_clone = true;
@@ -181,7 +181,7 @@ impl<'a> Link<'a> {
     /// Gives up this host's token, so that it is the same host if it joins again. Returns whether the viewer heard.
     pub fn leave(self) -> Result<bool> {
         let was_heard = self.is_identified && self.call("leave", &()).is_ok();
-        self.doctor.store()?.leave_viewer(&self.membership.viewer).map(|()| was_heard)
+        self.doctor.history.store()?.leave_viewer(&self.membership.viewer).map(|()| was_heard)
     }
 
     pub fn start(&self, offer: &Offer) -> Result<Start> {
@@ -194,7 +194,7 @@ impl<'a> Link<'a> {
     /// Oldest first, which is how the viewer orders them whatever their dates say.
     /// Returns the last that it sent. A viewer that wants no more for now is no error, so the host still checks in.
     pub fn upload(&mut self) -> Result<Option<Report>> {
-        let (store, mut last) = (self.doctor.store()?, None);
+        let (store, mut last) = (self.doctor.history.store()?, None);
         while let Some(run) = store.next_to_send(&self.viewer.url, self.offered_through)? {
             match self.call("runs", &run.json) {
                 Err(error) if Refusal::is_among(&error, &[429]) => {

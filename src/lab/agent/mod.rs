@@ -19,7 +19,7 @@ pub use link::Credentials;
 pub use viewer::{Viewer, address};
 
 use crate::diagnose::Doctor;
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::report::{Report, Verdict, secrets};
 use crate::request::Request;
 use crate::store::Outcome;
@@ -169,7 +169,11 @@ fn shortfall(report: &Report) -> Option<String> {
 impl Examiner<'_> {
     /// A host's state is that of the environment that its agent probes, whatever a user's own terminal has found.
     fn is_contradicted_by(&self, run: &Report) -> bool {
-        let own = self.doctor.last_run_in(Some(self.usual.environment)).and_then(|id| self.doctor.stored_run(&id).ok());
+        let own = self
+            .doctor
+            .history
+            .last_run_in(Some(self.usual.environment))
+            .and_then(|id| self.doctor.history.stored_run(&id).ok());
         own.is_some_and(|own| (own.report.verdict == Verdict::Broken) != (run.verdict == Verdict::Broken))
     }
 
@@ -177,7 +181,7 @@ impl Examiner<'_> {
         let unknown = concat!("this host's cudoctor ", env!("CARGO_PKG_VERSION"), " does not know that job");
         let job: RemoteJob = serde_json::from_value(offer.job.clone()).context(unknown)?;
         let report = self.examine(&Request { work: job.work()?, ..self.usual.clone() }, "The viewer's")?;
-        match self.doctor.store()?.summary(&report.id) {
+        match self.doctor.history.store()?.summary(&report.id) {
             Ok(_) => Ok(report),
             Err(_) => bail!("{} {}", report.summary, report.warnings.join(" ")),
         }
@@ -199,7 +203,7 @@ impl Examiner<'_> {
 }
 
 pub fn lock(doctor: &Doctor, viewer: &str) -> Result<std::fs::File> {
-    let file = doctor.folder()?.file(&format!("agent-{:.12x}.lock", Sha256::digest(viewer)))?;
+    let file = doctor.history.folder()?.file(&format!("agent-{:.12x}.lock", Sha256::digest(viewer)))?;
     match file.try_lock() {
         Err(TryLockError::WouldBlock) => bail!("an agent for {viewer} is running here already; stop that one first"),
         locked => Ok(locked.map(|()| file)?),
@@ -230,7 +234,7 @@ impl Signals {
     }
 }
 
-impl Watcher for Signals {
+impl JobControl for Signals {
     fn progress(&self, _: &str) {}
 
     fn is_cancelled(&self) -> bool {

@@ -26,7 +26,7 @@ const THEN_AN_UNREAD_BASHRC: &str = r#"[[ $__cudoctor_has_read_bashrc || ! -f ~/
   { builtin printf '\0cudoctor\0without-login\0'; (BASH_SUBSHELL=0; source ~/.bashrc; :); }
 "#;
 
-static FISH_CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\t.* line ([0-9]+) of file ([/~].*)$"));
+static FISH_CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\t.* line ([0-9]+) of file (.*)$"));
 
 /// With the environment that the shell hands on, if it got that far.
 pub fn run(start: &Start, names: &[String]) -> Result<(Vec<TracedStart>, Option<Environment>)> {

@@ -91,7 +91,7 @@ async fn identify(service: &Service, headers: &HeaderMap) -> Result<Caller, Prob
     let is_signed_in = bearer.is_none();
     let secret = bearer.or_else(|| sessions::secret(headers));
     let secret = secret.ok_or_else(|| refuse(NEEDS_TOKEN))?;
-    let holder = service.ask(move |doctor| doctor.holder(&secret)).await?;
+    let holder = service.ask(move |doctor| doctor.history.lab().holder(&secret)).await?;
     let holder = holder.ok_or_else(|| refuse(sessions::UNKNOWN_TOKEN))?;
     Ok(Caller { role: holder.role, host: holder.host.unwrap_or_default(), is_signed_in, token_id: holder.token_id })
 }

@@ -76,19 +76,19 @@ pub async fn sign_in(
     if !service.failed_sign_ins.count(peer.address, Instant::now()) {
         return again(StatusCode::TOO_MANY_REQUESTS, "too many sign-ins have failed; try again in a minute");
     }
-    let holder = match service.ask(move |doctor| doctor.holder(&token)).await? {
+    let holder = match service.ask(move |doctor| doctor.history.lab().holder(&token)).await? {
         Some(holder) if matches!(holder.role, Role::Admin | Role::Read) => holder,
         Some(holder) => return again(StatusCode::FORBIDDEN, super::why_not(holder.role)),
         None => return again(StatusCode::UNAUTHORIZED, UNKNOWN_TOKEN),
     };
     service.failed_sign_ins.take_back(peer.address);
-    let secret = service.ask(move |doctor| doctor.open_session(&holder, SESSION_SECONDS)).await?;
+    let secret = service.ask(move |doctor| doctor.history.lab().open_session(&holder, SESSION_SECONDS)).await?;
     Ok(with_cookie(&service, &headers, secret, SESSION_SECONDS, next))
 }
 
 pub async fn sign_out(State(service): State<Service>, headers: HeaderMap) -> Result<Response, Problem> {
     let secret = secret(&headers).unwrap_or_default();
-    service.ask(move |doctor| doctor.close_session(&secret)).await?;
+    service.ask(move |doctor| doctor.history.lab().close_session(&secret)).await?;
     Ok(with_cookie(&service, &headers, String::new(), 0, "/sign-in"))
 }
 

@@ -35,7 +35,7 @@ pub async fn join(State(service): State<Service>, Extension(caller): Extension<C
     check_id(&host.id).map_err(Problem::bad_request)?;
     check(&token, &[&host.name])?;
     let admitted = service.ask(move |doctor| {
-        doctor.admit(Applicant {
+        doctor.history.lab().admit(Applicant {
             host: &host,
             token: &token,
             former_token: former_token.as_deref(),
@@ -65,7 +65,7 @@ pub async fn check_in(
         let only_visits = check_in.only_visits.unwrap_or(silent_after_seconds > SILENT_AFTER_SECONDS);
         let contact = Contact { name, agent_version, turn, nonce, silent_after_seconds, only_visits, insists };
         let visit = check_in.working_on.as_deref().map_or(Visit::Idle(check_in.outcome.as_ref()), Visit::Working);
-        doctor.check_in(&host, &contact, visit)
+        doctor.history.lab().check_in(&host, &contact, visit)
     });
     let (standing, request) = noted.await?;
     if standing == Standing::Superseded {
@@ -78,7 +78,7 @@ pub async fn check_in(
     // The headers go at once and only the body waits, which frees all that the request held: half a connection's memory.
     let later = stream::once(async move {
         let request = match tokio::time::timeout(patience, bell.changed()).await {
-            Ok(_) => service.ask(move |doctor| doctor.next_request(&caller.host)).await,
+            Ok(_) => service.ask(move |doctor| doctor.history.lab().next_request(&caller.host)).await,
             Err(_) => Ok(None),
         };
         let request = request.map_err(|_| anyhow!("the host's next request cannot be read"))?;
@@ -95,14 +95,16 @@ fn answer(clone: bool, request: Option<HostRequest>) -> Answer {
 /// be connected, it gets a moment to move on to a later turn, which shows that this check-in is not its own.
 async fn give_way_to_the_connected(service: &Service, host: &str, turn: u32) -> Result<(), Problem> {
     let id = host.to_owned();
-    if !service.bells.is_heard_by(host) && !service.ask(move |doctor| doctor.has_running_request(&id)).await? {
+    if !service.bells.is_heard_by(host)
+        && !service.ask(move |doctor| doctor.history.lab().has_running_request(&id)).await?
+    {
         return Ok(());
     }
     service.bells.ring(host);
     let deadline = Instant::now() + HEARTBEAT.mul_f32(2.5);
     while Instant::now() < deadline {
         let id = host.to_owned();
-        if service.ask(move |doctor| doctor.turn_of(&id)).await? > turn {
+        if service.ask(move |doctor| doctor.history.lab().turn_of(&id)).await? > turn {
             break;
         }
         tokio::time::sleep(Duration::from_millis(50)).await;
@@ -115,7 +117,7 @@ async fn give_way_to_the_connected(service: &Service, host: &str, turn: u32) -> 
 pub async fn start(State(service): State<Service>, Extension(caller): Extension<Caller>, body: Bytes) -> Reply<Value> {
     let Starting { request, heartbeats } = input::json_object(&body)?;
     let seconds = if heartbeats { HEARTBEAT_PATIENCE_SECONDS } else { LONGEST_JOB_SECONDS };
-    match service.ask(move |doctor| doctor.start_request(&caller.host, &request, seconds)).await? {
+    match service.ask(move |doctor| doctor.history.lab().start_request(&caller.host, &request, seconds)).await? {
         true => Ok(Json(json!({"started": true, "heartbeats": heartbeats}))),
         false => Err(Problem::new(StatusCode::CONFLICT, "this request is no longer waiting")),
     }
@@ -125,14 +127,17 @@ pub async fn start(State(service): State<Service>, Extension(caller): Extension<
 #[utoipa::path(post, path = "/api/agent/runs", request_body = Report, responses((status = 200, description = "The run's id", body = Object)))]
 pub async fn upload(State(service): State<Service>, Extension(caller): Extension<Caller>, body: Bytes) -> Reply<Value> {
     allowance::charge(&caller.host, body.len());
-    let (run, _) = service.ask(move |doctor| doctor.import(&body, Some(&caller.host))).await?;
+    let (run, _) = service.ask(move |doctor| doctor.history.import(&body, Some(&caller.host))).await?;
     Ok(Json(json!({"id": run.id})))
 }
 
 /// For agents: revokes the host's own token.
 #[utoipa::path(post, path = "/api/agent/leave", responses((status = 200, description = "It has left", body = Object)))]
 pub async fn leave(State(service): State<Service>, Extension(caller): Extension<Caller>) -> Reply<Value> {
-    service.ask(move |doctor| doctor.end_membership(&caller.host)).await.map(|()| Json(json!({"left": true})))
+    service
+        .ask(move |doctor| doctor.history.lab().end_membership(&caller.host))
+        .await
+        .map(|()| Json(json!({"left": true})))
 }
 
 /// The protocol is looked at first, since another one's fields may differ.

@@ -51,14 +51,14 @@ pub async fn list_hosts(State(service): State<Service>) -> Reply<Hosts> {
 /// One host, by its id, its label or its name.
 #[utoipa::path(get, path = "/api/hosts/{id}", responses((status = 200, description = "The host", body = HostState)))]
 pub async fn host(State(service): State<Service>, Path(id): Path<String>) -> Reply<HostState> {
-    service.ask(move |doctor| doctor.host_named(&id)).await.map(Json)
+    service.ask(move |doctor| doctor.history.lab().host_named(&id)).await.map(Json)
 }
 
 /// Labels a host.
 #[utoipa::path(patch, path = "/api/hosts/{id}", request_body = Label, responses((status = 200, description = "The host", body = HostState)))]
 pub async fn label(State(service): State<Service>, Path(id): Path<String>, body: Bytes) -> Reply<HostState> {
     let Label { label } = input::json_object(&body)?;
-    service.ask(move |doctor| doctor.label_host(&id, &label)).await.map(Json)
+    service.ask(move |doctor| doctor.history.lab().label_host(&id, &label)).await.map(Json)
 }
 
 /// Deletes a host with all its runs.
@@ -76,7 +76,7 @@ pub async fn revoke(State(service): State<Service>, Path(id): Path<String>) -> R
 /// Lets a revoked host back, with the clones that were revoked along with it.
 #[utoipa::path(post, path = "/api/hosts/{id}/let-back", responses((status = 204, description = "Its agent may start again")))]
 pub async fn let_back(State(service): State<Service>, Path(id): Path<String>) -> Result<StatusCode, Problem> {
-    service.ask(move |doctor| doctor.let_back(&id)).await.map(|_| StatusCode::NO_CONTENT)
+    service.ask(move |doctor| doctor.history.lab().let_back(&id)).await.map(|_| StatusCode::NO_CONTENT)
 }
 
 /// Asks a host for a probe, or every host if the id is `all`.
@@ -108,7 +108,7 @@ pub async fn bench_host(
 /// A request's state, and its run once it is done.
 #[utoipa::path(get, path = "/api/requests/{id}", responses((status = 200, description = "The request", body = HostRequest)))]
 pub async fn request(State(service): State<Service>, Path(id): Path<String>) -> Reply<HostRequest> {
-    service.ask(move |doctor| doctor.find_request(&id)).await.map(Json)
+    service.ask(move |doctor| doctor.history.lab().find_request(&id)).await.map(Json)
 }
 
 /// Makes an enrolment token that lasts a day, and the line with which hosts join.
@@ -123,13 +123,13 @@ pub async fn invite(
 /// The enrolment tokens that hold, without their secrets.
 #[utoipa::path(get, path = "/api/invitations", responses((status = 200, description = "The lines", body = Invitations)))]
 pub async fn invitations(State(service): State<Service>) -> Reply<Invitations> {
-    Ok(Json(Invitations { invitations: service.ask(|doctor| doctor.invitations()).await? }))
+    Ok(Json(Invitations { invitations: service.ask(|doctor| doctor.history.lab().invitations()).await? }))
 }
 
 /// Ends an enrolment token. Hosts that have joined with it stay.
 #[utoipa::path(delete, path = "/api/invitations/{id}", responses((status = 204, description = "It is revoked")))]
 pub async fn revoke_invitation(State(service): State<Service>, Path(id): Path<String>) -> Result<StatusCode, Problem> {
-    service.ask(move |doctor| doctor.revoke_invitation(&id)).await.map(|()| StatusCode::NO_CONTENT)
+    service.ask(move |doctor| doctor.history.lab().revoke_invitation(&id)).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 fn accepted(requests: Vec<HostRequest>) -> Accepted {

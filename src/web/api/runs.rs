@@ -39,14 +39,14 @@ pub struct Export {
 #[utoipa::path(get, path = "/api/runs", params(Filter), responses((status = 200, description = "One page", body = Page)))]
 pub async fn list(State(service): State<Service>, Query(filter): Query<Filter>) -> Reply<Page> {
     let filter = input::checked(filter)?;
-    service.ask(move |doctor| doctor.runs(&filter)).await.map(Json)
+    service.ask(move |doctor| doctor.history.runs(&filter)).await.map(Json)
 }
 
 /// Stores a report made elsewhere. A repeat is harmless.
 #[utoipa::path(post, path = "/api/runs", request_body = Report, responses(
     (status = 201, description = "It was stored", body = RunSummary), (status = 200, description = "It was here already", body = RunSummary)))]
 pub async fn import(State(service): State<Service>, body: Bytes) -> Result<impl IntoResponse, Problem> {
-    let (run, is_new) = service.ask(move |doctor| doctor.import(&body, None)).await?;
+    let (run, is_new) = service.ask(move |doctor| doctor.history.import(&body, None)).await?;
     let location = [(header::LOCATION, format!("/api/runs/{}", run.id))];
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, location, Json(run)))
 }
@@ -54,14 +54,14 @@ pub async fn import(State(service): State<Service>, body: Bytes) -> Result<impl 
 /// One report, as it was stored. `latest` and the start of an id also name a run.
 #[utoipa::path(get, path = "/api/runs/{id}", responses((status = 200, description = "The report", body = Report)))]
 pub async fn run(State(service): State<Service>, Path(id): Path<String>) -> Reply<Value> {
-    service.ask(move |doctor| Ok(doctor.stored_run(&id)?.json)).await.map(Json)
+    service.ask(move |doctor| Ok(doctor.history.stored_run(&id)?.json)).await.map(Json)
 }
 
 /// Sets a run's note, or pins it as its host's baseline.
 #[utoipa::path(patch, path = "/api/runs/{id}", request_body = Annotation, responses((status = 200, description = "The run", body = RunSummary)))]
 pub async fn annotate(State(service): State<Service>, Path(id): Path<String>, body: Bytes) -> Reply<RunSummary> {
     let Annotation { note, pinned } = input::json_object(&body)?;
-    service.ask(move |doctor| doctor.annotate(&id, note.as_deref(), pinned)).await.map(Json)
+    service.ask(move |doctor| doctor.history.annotate(&id, note.as_deref(), pinned)).await.map(Json)
 }
 
 /// A run as a file to share.
@@ -75,8 +75,8 @@ pub async fn export(
     let format = export.format.unwrap_or_default();
     let (name, text) = service
         .ask(move |doctor| {
-            let run = doctor.stored_run(&id)?;
-            Ok((run.entry.short_id(), doctor.export(run, format, export.keep_private.unwrap_or_default())?))
+            let run = doctor.history.stored_run(&id)?;
+            Ok((run.entry.short_id(), doctor.history.export(run, format, export.keep_private.unwrap_or_default())?))
         })
         .await?;
     let (extension, media_type) = format.extension_and_media_type();
@@ -90,7 +90,7 @@ pub async fn accept(
     State(service): State<Service>,
     Path((id, cause)): Path<(String, String)>,
 ) -> Result<StatusCode, Problem> {
-    service.ask(move |doctor| doctor.accept(&id, &cause, true)).await.map(|()| StatusCode::NO_CONTENT)
+    service.ask(move |doctor| doctor.history.accept(&id, &cause, true)).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Makes it a warning again.
@@ -99,7 +99,7 @@ pub async fn stop_accepting(
     State(service): State<Service>,
     Path((id, cause)): Path<(String, String)>,
 ) -> Result<StatusCode, Problem> {
-    service.ask(move |doctor| doctor.accept(&id, &cause, false)).await.map(|()| StatusCode::NO_CONTENT)
+    service.ask(move |doctor| doctor.history.accept(&id, &cause, false)).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// What changed between two runs, of one host or of two.

@@ -32,8 +32,8 @@ struct ChartsPage<'a> {
 pub async fn page(State(service): State<Service>, site: Site, Query(filter): Query<Filter>) -> PageResult {
     let filter = input::checked(Filter { limit: filter.limit.or(Some(RUNS_CHARTED)), ..filter })?;
     let found = service.ask(move |doctor| {
-        let (hosts, filter) = doctor.for_one_host(filter)?;
-        Ok((doctor.measured(&filter)?, hosts, filter, own_gpus(doctor).unwrap_or_default()))
+        let (hosts, filter) = doctor.history.for_one_host(filter)?;
+        Ok((doctor.history.measured(&filter)?, hosts, filter, own_gpus(doctor).unwrap_or_default()))
     });
     let ((runs, cursors), hosts, filter, gpus) = found.await?;
     let unmeasured =
@@ -43,7 +43,10 @@ pub async fn page(State(service): State<Service>, site: Site, Query(filter): Que
 }
 
 fn own_gpus(doctor: &Doctor) -> Option<Vec<(u64, String)>> {
-    let run = doctor.stored_run(&doctor.last_run_as_chosen().or_else(|| doctor.last_run_in(None))?).ok()?;
+    let run = doctor
+        .history
+        .stored_run(&doctor.history.last_run_as_chosen().or_else(|| doctor.history.last_run_in(None))?)
+        .ok()?;
     let gpus = run.report.facts["gpus"].as_array()?.iter();
     Some(gpus.filter_map(|gpu| Some((gpu["index"].as_u64()?, gpu["name"]["value"].as_str()?.to_owned()))).collect())
 }

@@ -38,7 +38,7 @@ pub async fn answer(State(service): State<Service>, site: Site, form: Bytes) -> 
     let pasted: Pasted =
         serde_urlencoded::from_bytes(&form).map_err(|error| Problem::bad_request(error.to_string()))?;
     drop(form);
-    let choice = service.ask(|doctor| Ok(doctor.choice())).await?;
+    let choice = service.ask(|doctor| Ok(doctor.history.page_settings())).await?;
     let choices = Choices {
         run: pasted.platform.strip_prefix("run:").map(str::to_owned),
         platform: Origin::from_str(&pasted.platform, true).ok(),

@@ -62,10 +62,10 @@ pub async fn list(State(service): State<Service>, site: Site, RawQuery(query): R
     fields.join("until");
     let filter = input::checked(fields.read()?)?;
     let page = service.ask(move |doctor| {
-        let against = against.map(|name| doctor.stored_run(&name)).transpose()?.map(|run| run.entry);
-        let (hosts, filter) = doctor.for_one_host(filter)?;
-        let (streaks, cursors) = doctor.timeline(&filter, against.is_some())?;
-        let pinned = doctor.pinned_run(filter.host.as_deref().unwrap_or_default())?;
+        let against = against.map(|name| doctor.history.stored_run(&name)).transpose()?.map(|run| run.entry);
+        let (hosts, filter) = doctor.history.for_one_host(filter)?;
+        let (streaks, cursors) = doctor.history.timeline(&filter, against.is_some())?;
+        let pinned = doctor.history.pinned_run(filter.host.as_deref().unwrap_or_default())?;
         Ok(HistoryPage { site, hosts, beside: Beside::of(&filter, cursors)?, filter, streaks, pinned, against })
     });
     show(&page.await?)
@@ -73,8 +73,8 @@ pub async fn list(State(service): State<Service>, site: Site, RawQuery(query): R
 
 pub async fn diff(State(service): State<Service>, site: Site, Query(ends): Query<Ends>) -> PageResult {
     let found = service.ask(move |doctor| {
-        let comparison = ends.or_to(doctor.last_run_as_chosen()).compare(doctor)?;
-        Ok((doctor.alternatives(&comparison)?, comparison))
+        let comparison = ends.or_to(doctor.history.last_run_as_chosen()).compare(doctor)?;
+        Ok((doctor.history.alternatives(&comparison)?, comparison))
     });
     let (choices, comparison) = found.await?;
     let (relevant, others) = comparison.diff.changes.iter().partition(|change| change.bears_on_failure);

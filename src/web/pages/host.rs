@@ -50,7 +50,7 @@ pub async fn page(State(service): State<Service>, site: Site, Path(id): Path<Str
             original: all.iter().map(Arc::as_ref).find(|other| Some(&other.id) == host.clone_of.as_ref()),
             alike: most_alike(&host, &all),
             models: lab::models(&current, Some(&host.id)),
-            requests: doctor.recent_requests(&host.id)?,
+            requests: doctor.history.lab().recent_requests(&host.id)?,
             host: &host,
         };
         Ok(page.render()?)
@@ -84,7 +84,7 @@ pub async fn bench(
 }
 
 pub async fn label(State(service): State<Service>, Path(id): Path<String>, Form(form): Form<Label>) -> PageResult {
-    go_to(&format!("/hosts/{}", service.ask(move |doctor| doctor.label_host(&id, &form.label)).await?.id))
+    go_to(&format!("/hosts/{}", service.ask(move |doctor| doctor.history.lab().label_host(&id, &form.label)).await?.id))
 }
 
 pub async fn revoke(State(service): State<Service>, Path(id): Path<String>) -> PageResult {
@@ -92,7 +92,7 @@ pub async fn revoke(State(service): State<Service>, Path(id): Path<String>) -> P
 }
 
 pub async fn let_back(State(service): State<Service>, Path(id): Path<String>) -> PageResult {
-    go_to(&format!("/hosts/{}", service.ask(move |doctor| doctor.let_back(&id)).await?))
+    go_to(&format!("/hosts/{}", service.ask(move |doctor| doctor.history.lab().let_back(&id)).await?))
 }
 
 pub async fn remove(
@@ -112,7 +112,8 @@ impl Confirmation {
 }
 
 async fn with_others(service: &Service, id: String) -> Result<(Arc<HostState>, Vec<Arc<HostState>>), Problem> {
-    let (host, all) = (service.ask(move |doctor| doctor.host_named(&id)).await?, service.hosts_for_pages().await?);
+    let (host, all) =
+        (service.ask(move |doctor| doctor.history.lab().host_named(&id)).await?, service.hosts_for_pages().await?);
     // The list has the title that tells it from hosts of the same name.
     Ok((all.iter().find(|listed| listed.id == host.id).cloned().unwrap_or_else(|| host.into()), all))
 }

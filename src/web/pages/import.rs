@@ -20,6 +20,6 @@ pub async fn store(State(service): State<Service>, mut form: Multipart) -> PageR
     let refuse = |error: MultipartError| Problem::new(error.status(), error.body_text());
     let file = form.next_field().await.map_err(refuse)?.ok_or_else(|| Problem::bad_request("no file was chosen"))?;
     let bytes = file.bytes().await.map_err(refuse)?;
-    let (run, _) = service.ask(move |doctor| doctor.import(&bytes, None)).await?;
+    let (run, _) = service.ask(move |doctor| doctor.history.import(&bytes, None)).await?;
     go_to(&format!("/runs/{}", run.id))
 }

@@ -108,7 +108,7 @@ pub async fn overview(State(service): State<Service>, site: Site, Query(narrowin
         let chosen: Vec<_> = all.iter().copied().filter(is_chosen).collect();
         let from_this_page = chosen.get(narrowing.skip..).unwrap_or_default();
         let page = LabPage {
-            invitations: if site.is_reader { Vec::new() } else { doctor.invitations()? },
+            invitations: if site.is_reader { Vec::new() } else { doctor.history.lab().invitations()? },
             site,
             tally: Tally::of(&current),
             narrowing: &narrowing,
@@ -117,7 +117,7 @@ pub async fn overview(State(service): State<Service>, site: Site, Query(narrowin
             is_empty: all.is_empty(),
             has_members: all.iter().copied().any(HostState::takes_requests),
             any_works: all.iter().copied().any(lab::is_a_yardstick),
-            open_requests: doctor.open_requests()?,
+            open_requests: doctor.history.lab().open_requests()?,
             causes: lab::causes(&current),
             grid: lab::grid(current.iter().copied().filter(|host| host.works() || is_chosen(host))),
             models: lab::models(&current, None),
@@ -132,6 +132,6 @@ pub async fn invite(State(service): State<Service>, site: Site, headers: HeaderM
 }
 
 pub async fn revoke_invitation(State(service): State<Service>, Path(id): Path<String>) -> PageResult {
-    service.ask(move |doctor| doctor.revoke_invitation(&id)).await?;
+    service.ask(move |doctor| doctor.history.lab().revoke_invitation(&id)).await?;
     go_to("/hosts")
 }

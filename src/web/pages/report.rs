@@ -7,8 +7,8 @@ use axum::{Extension, Form};
 use serde::Deserialize;
 
 use super::{PageResult, go_to, job, show};
-use crate::diagnose::{Contrast, Doctor, JobState};
-use crate::history::Choice;
+use crate::diagnose::{Doctor, JobState, OtherEnvironment};
+use crate::history::PageSettings;
 use crate::report::{EnvironmentSource, Kind, Report, SLOWER_THAN_BEFORE};
 use crate::store::RunSummary;
 use crate::views::{Notice, Offer, ReportPage, Site, lab};
@@ -37,7 +37,7 @@ pub struct Acceptance {
 
 /// A viewer opens on its hosts, and any other service on this machine.
 pub async fn front(State(service): State<Service>, caller: Extension<Caller>) -> PageResult {
-    let has_members = || service.ask(|doctor| doctor.has_members());
+    let has_members = || service.ask(|doctor| doctor.history.lab().has_members());
     if service.settings.needs_credentials() || has_members().await.unwrap_or(false) {
         return go_to("/hosts");
     }
@@ -48,12 +48,12 @@ pub async fn front(State(service): State<Service>, caller: Extension<Caller>) ->
 pub async fn machine(State(service): State<Service>, Extension(caller): Extension<Caller>) -> PageResult {
     let request = Options::default().following_the_choice(&service).await?.probe(&service).await?;
     let environment = Some(request.environment);
-    let known = service.ask(move |doctor| Ok((doctor.last_run_in(environment), doctor.would_wait_long())));
+    let known = service.ask(move |doctor| Ok((doctor.history.last_run_in(environment), doctor.would_wait_long())));
     let (last, would_wait) = known.await?;
     let long_job = service.jobs.running().into_iter().find(|job| job.kind != Kind::Quick);
     if would_wait || long_job.is_some() {
         let site = service.site(Some(&caller)).await;
-        return match (last.or(service.ask(|doctor| Ok(doctor.last_run_in(None))).await?), long_job) {
+        return match (last.or(service.ask(|doctor| Ok(doctor.history.last_run_in(None))).await?), long_job) {
             (Some(last), _) => show_run(&service, site, last, Freshness::Last).await,
             (None, Some(job)) => job::show_state(&service, site, &job).await,
             (None, None) => go_to("/runs"),
@@ -87,7 +87,7 @@ enum Freshness {
 }
 
 async fn show_run(service: &Service, site: Site, id: String, freshness: Freshness) -> PageResult {
-    let run = service.ask(move |doctor| doctor.recall(&id)).await?;
+    let run = service.ask(move |doctor| doctor.history.recall(&id)).await?;
     let mut notices = Vec::new();
     if freshness == Freshness::Last {
         notices.push(Notice {
@@ -107,13 +107,13 @@ pub async fn show_report(
     entry: Option<&RunSummary>,
     mut notices: Vec<Notice>,
 ) -> PageResult {
-    let (Choice { environment, python }, pythons) =
-        service.ask(|doctor| Ok((doctor.choice(), doctor.pythons()))).await?;
-    notices.extend(service.jobs.contrast_with(&report.id).map(describe_contrast));
+    let (PageSettings { environment, python }, pythons) =
+        service.ask(|doctor| Ok((doctor.history.page_settings(), doctor.history.pythons()))).await?;
+    notices.extend(service.jobs.other_environment_of(&report.id).map(describe_the_other_environment));
     show(&ReportPage::new(report, entry).served(site, Offer { environment, python, pythons }, notices))
 }
 
-fn describe_contrast(Contrast { environment, summary }: Contrast) -> Notice {
+fn describe_the_other_environment(OtherEnvironment { environment, summary }: OtherEnvironment) -> Notice {
     let text = match environment {
         EnvironmentSource::FreshShell => format!("A fresh login shell gets another verdict: {summary}"),
         _ => format!("The service's own environment, which dates from its start, gets another verdict: {summary}"),
@@ -123,8 +123,12 @@ fn describe_contrast(Contrast { environment, summary }: Contrast) -> Notice {
 
 /// For a host's newest run, if an earlier one found a slowdown that no benchmark has ended since.
 fn standing_slowdown(doctor: &Doctor, run: &RunSummary) -> Option<Notice> {
-    let host =
-        doctor.host_named(&run.host.id).ok().filter(|host| host.latest.as_ref().is_some_and(|it| it.id == run.id))?;
+    let host = doctor
+        .history
+        .lab()
+        .host_named(&run.host.id)
+        .ok()
+        .filter(|host| host.latest.as_ref().is_some_and(|it| it.id == run.id))?;
     let (subject, slowdown) = host.slowdowns.into_iter().find(|(_, slowdown)| slowdown.run != run.id)?;
     let text = format!("{subject} was {}% slower than its level when it was last measured.", slowdown.percent);
     Some(Notice { text, run: Some(slowdown.run) })
@@ -137,11 +141,11 @@ pub async fn annotate(
 ) -> PageResult {
     let run = service.ask(move |doctor| {
         let note = match (note, seen) {
-            (Some(note), Some(seen)) => doctor.merge_note(&id, &seen, &note)?,
+            (Some(note), Some(seen)) => doctor.history.merge_note(&id, &seen, &note)?,
             // A page of an earlier release sends the note that it had, whichever button is pressed.
             (note, _) => note.filter(|_| pinned.is_none()),
         };
-        doctor.annotate(&id, note.as_deref(), pinned)
+        doctor.history.annotate(&id, note.as_deref(), pinned)
     });
     go_to(&format!("/runs/{}", run.await?.id))
 }
@@ -153,7 +157,7 @@ pub async fn accept(
     Form(form): Form<Acceptance>,
 ) -> PageResult {
     let is_of_a_level = form.cause == SLOWER_THAN_BEFORE;
-    service.ask(move |doctor| doctor.accept(&id, &form.cause, form.accepted)).await?;
+    service.ask(move |doctor| doctor.history.accept(&id, &form.cause, form.accepted)).await?;
     let options = Options::default().following_the_choice(&service).await?;
     job::start(&service, if is_of_a_level { options.bench(&service).await? } else { options.probe(&service).await? })
 }

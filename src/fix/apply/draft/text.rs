@@ -10,7 +10,7 @@ use crate::facts::files;
 use crate::facts::spot::{Spot, checksum};
 use crate::facts::startup_files::CONDA_UNSET;
 use crate::fix::action::Edit;
-use crate::fix::apply::edit_record::Trace;
+use crate::fix::apply::edit_record::EditRecord;
 use crate::fix::apply::operation::{FileChange, Operation};
 use crate::fix::apply::overlay::read_if_present;
 use crate::fix::apply::rewrite::{Rewrite, Splice, start_of_line};
@@ -62,8 +62,8 @@ impl Draft {
     }
 
     pub(super) fn rewrite(&mut self, rewrite: Rewrite) -> Result<()> {
-        let trace = Trace::new(&rewrite, self.overlay.read(&rewrite.file)?.as_deref())?;
-        self.change(FileChange::Rewrite(rewrite), WayBack::Unsplice(trace))
+        let record = EditRecord::new(&rewrite, self.overlay.read(&rewrite.file)?.as_deref())?;
+        self.change(FileChange::Rewrite(rewrite), WayBack::Unsplice(record))
     }
 
     fn rewrites_of(&self, file: &Path) -> Vec<Rewrite> {

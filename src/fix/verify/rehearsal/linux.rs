@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Surroundings;
+use super::VariableSource;
 use crate::check::Machine;
 use crate::child::{self, Environment, Pipe};
 use crate::data_dir::DataDir;
@@ -21,7 +21,7 @@ use crate::examine::examine;
 use crate::fix::action::Change;
 use crate::fix::apply::{Overlay, stage};
 use crate::gpu::{StuckWorkers, Supervisor};
-use crate::job_control::{Unwatched, Watcher};
+use crate::job_control::{JobControl, Unattended};
 use crate::request::Work;
 use crate::target::Target;
 use crate::terminal::{self, State};
@@ -43,7 +43,7 @@ struct Errand {
 #[derive(Serialize, Deserialize)]
 enum Task {
     Probe {
-        surroundings: Surroundings,
+        variables: VariableSource,
         changes: Vec<Change>,
         call_limit: Duration,
         spares_busy_gpus: bool,
@@ -52,23 +52,23 @@ enum Task {
     OpenATerminal,
 }
 
-/// `changes` come on top of what the surroundings give. The error says why there was no rehearsal.
+/// `changes` come on top of what the variables give. The error says why there was no rehearsal.
 pub fn rehearse(
     supervisor: Supervisor,
     overlay: &Overlay,
     target: &Target,
-    surroundings: &Surroundings,
+    variables: &VariableSource,
     changes: &[Change],
     deadline: Instant,
 ) -> Result<Machine> {
     let task = Task::Probe {
-        surroundings: surroundings.clone(),
+        variables: variables.clone(),
         changes: changes.to_vec(),
         call_limit: supervisor.call_limit,
         spares_busy_gpus: supervisor.spares_busy_gpus,
         data_folder: supervisor.stuck.folder().map(|folder| folder.root().to_owned()),
     };
-    send(task, overlay, target, deadline, supervisor.watcher)
+    send(task, overlay, target, deadline, supervisor.control)
 }
 
 /// The inner error says why the shell did not start.
@@ -76,9 +76,9 @@ pub fn open_a_terminal(
     overlay: &Overlay,
     target: &Target,
     deadline: Instant,
-    watcher: &dyn Watcher,
+    control: &dyn JobControl,
 ) -> Result<Result<State, String>> {
-    send(Task::OpenATerminal, overlay, target, deadline, watcher)
+    send(Task::OpenATerminal, overlay, target, deadline, control)
 }
 
 fn send<T: DeserializeOwned>(
@@ -86,9 +86,9 @@ fn send<T: DeserializeOwned>(
     overlay: &Overlay,
     target: &Target,
     deadline: Instant,
-    watcher: &dyn Watcher,
+    control: &dyn JobControl,
 ) -> Result<T> {
-    watcher.progress("Rehearsing a fix in a private namespace");
+    control.progress("Rehearsing a fix in a private namespace");
     let scratch = tempfile::tempdir().context("there is no folder for temporary files")?;
     let errand = Errand {
         overlay: overlay.clone(),
@@ -105,7 +105,7 @@ fn send<T: DeserializeOwned>(
     let mut command = child::command(child::this_program(), &bare);
     let (mut answer, mut complaint) = (Vec::new(), Vec::new());
     let status =
-        child::stream(command.arg(REHEARSE).stdin(input), deadline, &|| watcher.is_cancelled(), |pipe, bytes| {
+        child::stream(command.arg(REHEARSE).stdin(input), deadline, &|| control.is_cancelled(), |pipe, bytes| {
             if pipe == Pipe::Stdout { &mut answer } else { &mut complaint }.extend_from_slice(bytes);
         })?;
     ensure!(status.success(), "{}", String::from_utf8_lossy(&complaint).lines().last().unwrap_or("it ended early"));
@@ -135,16 +135,16 @@ fn set_the_stage(errand: &Errand) -> Result<()> {
 
 fn perform(Errand { mut target, folder, task, .. }: Errand) -> Result<()> {
     target.environment.folder = folder;
-    let Task::Probe { surroundings, changes, call_limit, spares_busy_gpus, data_folder } = task else {
+    let Task::Probe { variables, changes, call_limit, spares_busy_gpus, data_folder } = task else {
         return answer(&terminal::state(&target.environment).map_err(|error| format!("{error:#}")));
     };
-    target.environment = Change::apply_all(&changes, &surroundings.environment(&target.environment)?);
+    target.environment = Change::apply_all(&changes, &variables.environment(&target.environment)?);
     let supervisor = Supervisor {
         environment: &target.environment,
         call_limit,
         give_up_at: None,
         spares_busy_gpus,
-        watcher: &Unwatched,
+        control: &Unattended,
         stuck: &StuckWorkers::new(data_folder.and_then(|folder| DataDir::open(Some(&folder)).ok())),
     };
     answer(&examine(supervisor, &target, &Work::Quick)?)

@@ -4,19 +4,26 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 
-use super::Surroundings;
+use super::VariableSource;
 use crate::check::Machine;
 use crate::fix::action::Change;
 use crate::fix::apply::Overlay;
 use crate::gpu::Supervisor;
-use crate::job_control::Watcher;
+use crate::job_control::JobControl;
 use crate::target::Target;
 use crate::terminal::State;
 
-pub fn rehearse(_: Supervisor, _: &Overlay, _: &Target, _: &Surroundings, _: &[Change], _: Instant) -> Result<Machine> {
+pub fn rehearse(
+    _: Supervisor,
+    _: &Overlay,
+    _: &Target,
+    _: &VariableSource,
+    _: &[Change],
+    _: Instant,
+) -> Result<Machine> {
     bail!("Windows has no private namespaces")
 }
 
-pub fn open_a_terminal(_: &Overlay, _: &Target, _: Instant, _: &dyn Watcher) -> Result<Result<State, String>> {
+pub fn open_a_terminal(_: &Overlay, _: &Target, _: Instant, _: &dyn JobControl) -> Result<Result<State, String>> {
     bail!("Windows has no private namespaces")
 }

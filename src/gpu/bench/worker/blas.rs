@@ -36,7 +36,7 @@ type Gemm = unsafe extern "C" fn(
 ) -> c_int;
 
 pub fn product(rig: &Rig) -> Result<Reading> {
-    let files = NAMES.into_iter().chain(rig.task.surroundings.cublas_files.iter().map(String::as_str));
+    let files = NAMES.into_iter().chain(rig.task.conditions.cublas_files.iter().map(String::as_str));
     let Some((file, blas)) = files.filter_map(|file| Some((file, Blas::open(file)?))).next() else {
         return Err(Stop::Skipped("no cuBLAS that works with this driver was found".to_owned()));
     };

@@ -35,7 +35,7 @@ pub fn pinned_ceiling(rig: &Rig) -> Result<Reading> {
 
 /// After each step it reads all that it holds, since Windows chooses which allocation to move.
 pub fn spill(rig: &Rig) -> Result<Reading> {
-    let reach = match rig.task.surroundings.overcommits {
+    let reach = match rig.task.conditions.overcommits {
         true => rig.free_bytes()? + spare_ram(rig)?.min(MOST_SPILLED),
         false => rig.budget()?,
     };
@@ -75,7 +75,7 @@ pub fn spill(rig: &Rig) -> Result<Reading> {
 
 /// The most system RAM that a search may take.
 fn spare_ram(rig: &Rig) -> Result<u64> {
-    let free = rig.task.surroundings.free_ram_bytes;
+    let free = rig.task.conditions.free_ram_bytes;
     free.map(|free| free / 4).ok_or_else(|| Stop::Skipped("the amount of free RAM is unknown".to_owned()))
 }
 

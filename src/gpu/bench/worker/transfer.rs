@@ -88,7 +88,7 @@ fn download(rig: &Rig, host: &mut [u32]) -> Result<Reading> {
 
 /// `wanted`, or less on a small card or when memory is short on either side.
 fn fitting(rig: &Rig, wanted: u64) -> Result<u64> {
-    let host_share = rig.task.surroundings.free_ram_bytes.map_or(wanted, |free| free / 4);
+    let host_share = rig.task.conditions.free_ram_bytes.map_or(wanted, |free| free / 4);
     match whole_mebibytes(wanted.min(rig.largest_array()).min(rig.budget()?).min(host_share)) {
         bytes if bytes < 4 * MIB => Err(Stop::Skipped("too little free memory".to_owned())),
         bytes => Ok(bytes),

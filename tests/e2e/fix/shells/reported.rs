@@ -54,6 +54,7 @@ fn as_in_sh(shell: Shell) {
         format!("set -u\nexport V=5\nmy=$V\nset +u\n{UNSETTING}")
     );
     is_overridden(shell, "export V=0\nexport COPY=1\neval 'export V=5'");
+    is_overridden(shell, "source <(echo export V=5)");
     is_overridden(shell, "my_cpu() { export V=5; }\nmy_cpu");
     is_overridden(shell, "export L=STUBS\nexport L=/opt/a:$L");
 
@@ -129,6 +130,7 @@ fn fish_changes_in_nothing_else() {
     let snippet = [(".config/fish/conf.d/gpu.fish", "set -gx V 5\n")];
     assert_eq!(mended_beside(Fish, "", &snippet), "\n.config/fish/conf.d/gpu.fish: true # set -gx V 5");
     is_overridden(Fish, "set -gx V 5\nset -gx COPY $V");
+    is_overridden(Fish, "echo 'set -gx V 5' | source");
     is_overridden(Fish, "for my in /a STUBS\n  set -gx L $L $my\nend");
 }
 
