@@ -22,7 +22,8 @@ const PIPE_BYTES: i32 = 1 << 20;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 /// Looking from outside gets a hundredth of one core.
 const PAUSE_FOR_EACH_LOOK: u32 = 100;
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// On a busy machine a look takes long, and a framework must still be seen.
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Listener {
     thread: JoinHandle<Tally>,
