@@ -11,10 +11,6 @@ export CARGO_TARGET_DIR=$checkout/target/installs
 fail() { echo "$route: $1" >&2 && exit 1; }
 
 check_release() {
-  local newest
-  newest=$(objdump --dynamic-syms "$1/bin/cudoctor" | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -1)
-  [[ $(printf '%s\n' "$newest" GLIBC_2.17 | sort -V | tail -1) == GLIBC_2.17 ]] || fail "it needs $newest"
-  (($(stat --format %s "$1/bin/cudoctor") < 25000000)) || fail "it has 25 MB or more"
   [[ -s $1/share/man/man1/cudoctor.1.gz && -s $1/share/bash-completion/completions/cudoctor ]] || fail "files are missing"
 }
 

@@ -4,6 +4,11 @@ pub trait JobControl: Sync {
     fn progress(&self, message: &str);
     fn is_cancelled(&self) -> bool;
 
+    /// Like progress, for a wait on another job.
+    fn waiting(&self, message: &str) {
+        self.progress(message);
+    }
+
     /// Like progress, for what is worth keeping in view until the report comes.
     fn result(&self, message: &str) {
         self.progress(message);

@@ -6,15 +6,12 @@ use crate::facts::startup_files::Syntax;
 use crate::fix::action::{Action, Change, DropIn, Line, Remedy};
 use crate::target::{Launch, Unit};
 
-const IN_THIS_SHELL: &str = "in this shell";
-
 pub fn address(mut claim: Claim, machine: &Machine) -> Claim {
     match &machine.facts.environment.launch {
         Launch::Shell => {}
         Launch::Running => {
             for remedy in claim.remedies.iter_mut().filter(|remedy| remedy.changes().is_some()) {
-                remedy.summary =
-                    remedy.summary.replace(IN_THIS_SHELL, "in the shell or the launcher that starts the program");
+                remedy.place = Some("In the shell or the launcher that starts the program".to_owned());
                 remedy.side_effects.push("The process keeps its variables until it is started again.".to_owned());
             }
         }
@@ -35,7 +32,7 @@ fn to_program(remedy: &mut Remedy, launch: &Launch) {
         if let Action::Variable(change) = action
             && change.variable().is_some_and(|name| launch.sets(name))
         {
-            remedy.summary = remedy.summary.replace(IN_THIS_SHELL, "where the program or its launcher sets it");
+            remedy.place = Some("Where the program or its launcher sets it".to_owned());
             *action = Action::ProgramVariable(change.clone());
         }
     }
@@ -54,12 +51,11 @@ fn to_service(remedy: &mut Remedy, unit: &Unit, machine: &Machine) {
         };
         if matches!(&change, Change::Set { name, .. } if is_from_an_environment_file(machine, name)) {
             *action = Action::ProgramVariable(change);
-            remedy.summary = remedy.summary.replace(IN_THIS_SHELL, "in the service's environment file");
+            remedy.place = Some("In the service's environment file".to_owned());
             continue;
         }
         *action = Action::DropIn(DropIn { unit: unit.clone(), change });
-        let place = format!("for {}", unit.name);
-        remedy.summary = remedy.summary.replace(" This helps in this shell only.", "").replace(IN_THIS_SHELL, &place);
+        remedy.place = Some(format!("For {}", unit.name));
     }
 }
 

@@ -26,27 +26,59 @@ pub const UNIX: Platforms = WSL | LINUX | CONTAINER;
 /// Every platform that this binary can be running on.
 pub const HERE: Platforms = if cfg!(windows) { WINDOWS } else { UNIX };
 
-/// Under this weight a sign is only a hint.
-pub const HINT: u8 = 30;
-/// From this weight a message has few other causes.
-pub const STRONG: u8 = 70;
-/// From this weight it has none.
-pub const SINGLES_OUT: u8 = 85;
+/// How much a message says for one cause, from the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    /// It need not be a failure at all.
+    Hint,
+    /// This is one of the message's rarer causes.
+    Rare,
+    Common,
+    /// This is its cause more often than any other.
+    Usual,
+    /// It has few other causes.
+    Strong,
+    /// It has no other.
+    Decisive,
+    /// It also says why, where a log has a decisive message that says only what.
+    Specific,
+}
+
+pub use Strength::*;
+
+/// Ranks the causes of one log, by each field in turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Weight {
+    pub strength: Strength,
+    /// Before a program that went on made it a hint.
+    usual_strength: Strength,
+    /// A second clue backs it.
+    is_backed: bool,
+    wins_ties: bool,
+    lines: usize,
+}
 
 #[derive(Clone, Copy)]
 pub struct Sign {
     pub clue: Clue,
-    /// Ranks the causes of one log. From 85 the message singles this cause out, from 50 this is its
-    /// usual cause, and under 30 it is only a hint.
-    pub weight: u8,
+    pub strength: Strength,
     pub platforms: Platforms,
     pub needs: Option<Clue>,
     pub unless: Option<Clue>,
     pub is_survivable: bool,
+    pub wins_ties: bool,
 }
 
-pub const fn sign(weight: u8, clue: Clue) -> Sign {
-    Sign { clue, weight, platforms: UNIX | WINDOWS, needs: None, unless: None, is_survivable: false }
+pub const fn sign(strength: Strength, clue: Clue) -> Sign {
+    Sign {
+        clue,
+        strength,
+        platforms: UNIX | WINDOWS,
+        needs: None,
+        unless: None,
+        is_survivable: false,
+        wins_ties: false,
+    }
 }
 
 impl Sign {
@@ -63,17 +95,27 @@ impl Sign {
         Self { unless: Some(clue), ..self }
     }
 
+    /// For a message that another cause has at the same strength.
+    pub const fn wins_ties(self) -> Self {
+        Self { wins_ties: true, ..self }
+    }
+
     /// Programs often go on after this message, as after any warning. If one then fails for a reason of its own, the sign is only a hint.
     pub const fn survivable(self) -> Self {
         Self { is_survivable: true, ..self }
     }
 
-    /// Hints keep their order among themselves.
-    fn weight_of(&self, quote: &Quote, log: &Log) -> u8 {
+    fn weight_of(&self, quote: &Quote, log: &Log) -> Weight {
         let is_own_failure = |hit: &&Hit| hit.quote.line > quote.line && !ABOUT_THE_GPU.is_match(&hit.quote.text);
         let went_on =
             (self.is_survivable || WARNING.is_match(&quote.text)) && log.all(OWN_FAILURE).iter().any(is_own_failure);
-        if went_on { self.weight / 4 } else { self.weight }
+        Weight {
+            strength: if went_on { Hint } else { self.strength },
+            usual_strength: self.strength,
+            is_backed: self.needs.is_some(),
+            wins_ties: self.wins_ties,
+            lines: 0,
+        }
     }
 
     fn applies(&self, platforms: Platforms, log: &Log) -> bool {
@@ -84,18 +126,35 @@ impl Sign {
 
 /// How strongly a log points at a cause, and with which lines.
 pub struct Traces {
-    pub weight: u8,
+    pub weight: Weight,
     pub lines: Vec<Quote>,
 }
 
 impl Traces {
     /// For a cause that something other than the log points at.
-    pub fn unwritten(weight: u8) -> Self {
-        Self { weight, lines: Vec::new() }
+    pub fn unwritten(strength: Strength) -> Self {
+        Self {
+            weight: Weight { strength, usual_strength: strength, is_backed: false, wins_ties: false, lines: 0 },
+            lines: Vec::new(),
+        }
+    }
+
+    /// For a cause that was seen in the program itself, which outweighs any message.
+    pub fn observed(lines: Vec<Quote>) -> Self {
+        Self {
+            weight: Weight {
+                strength: Specific,
+                usual_strength: Specific,
+                is_backed: true,
+                wins_ties: true,
+                lines: usize::MAX,
+            },
+            lines,
+        }
     }
 }
 
-/// The strongest sign counts in full, and each further line a little.
+/// The strongest sign counts. Further lines only settle a tie.
 pub fn traces(signs: &[Sign], platforms: Platforms, log: &Log) -> Option<Traces> {
     const MOST_LINES: usize = 3;
     let mut strongest = None;
@@ -109,12 +168,12 @@ pub fn traces(signs: &[Sign], platforms: Platforms, log: &Log) -> Option<Traces>
     lines.sort_by_key(|quote| quote.line);
     lines.dedup();
     lines.truncate(MOST_LINES);
-    Some(Traces { weight: strongest? + lines.len() as u8 - 1, lines })
+    Some(Traces { weight: Weight { lines: lines.len(), ..strongest? }, lines })
 }
 
 /// Whether the log has one of these signs that few other causes share.
 pub fn has_strong(signs: &[Sign], log: &Log) -> bool {
-    traces(signs, UNIX | WINDOWS, log).is_some_and(|traces| traces.weight >= STRONG)
+    traces(signs, UNIX | WINDOWS, log).is_some_and(|traces| traces.weight.strength >= Strong)
 }
 
 pub const NO_DEVICE: Clue = Any(&[

@@ -1,70 +1,54 @@
 //! One line on standard error that says what is going on, and Ctrl-C to call it off.
 
-use std::fmt;
-use std::io::{self, IsTerminal};
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
+use indicatif::{ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::fix::apply::Console;
 use crate::job_control::JobControl;
 
-const ERASE_LINE: &str = "\r\x1b[K";
-
 pub struct Progress {
     cancelled: Arc<AtomicBool>,
-    shown: Mutex<String>,
+    /// It is hidden where standard error is no terminal.
+    line: ProgressBar,
 }
 
 /// The user pressed Ctrl-C.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("cancelled; nothing was stored")]
 pub struct Interrupted;
-
-impl fmt::Display for Interrupted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("cancelled; nothing was stored")
-    }
-}
 
 impl Progress {
     pub fn during<T>(work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        let progress = Self { cancelled: cancellation()?, shown: Mutex::default() };
+        let line = ProgressBar::no_length().with_style(ProgressStyle::with_template("{msg}")?);
+        let progress = Self { cancelled: cancellation()?, line };
         progress.cancelled.store(false, Ordering::Relaxed);
         let outcome = work(&progress);
-        progress.clear();
+        progress.line.finish_and_clear();
         let was_cancelled = progress.cancelled.swap(true, Ordering::Relaxed);
         outcome.map_err(|error| if was_cancelled { anyhow!(Interrupted) } else { error })
-    }
-
-    fn clear(&self) {
-        if io::stderr().is_terminal() && !self.shown.lock().unwrap_or_else(PoisonError::into_inner).is_empty() {
-            anstream::eprint!("{ERASE_LINE}");
-        }
     }
 }
 
 impl JobControl for Progress {
     fn progress(&self, message: &str) {
-        let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
-        if *shown == message {
-            return;
-        } else if io::stderr().is_terminal() {
-            anstream::eprint!("{ERASE_LINE}{message:<78}\r");
-        } else if message.starts_with("Waiting") {
-            // In a script's log, only a wait needs explaining.
+        self.line.set_message(message.to_owned());
+    }
+
+    /// In a script's log, only a wait needs explaining.
+    fn waiting(&self, message: &str) {
+        if self.line.is_hidden() && self.line.message() != message {
             eprintln!("{message}");
         }
-        message.clone_into(&mut shown);
+        self.progress(message);
     }
 
     fn result(&self, message: &str) {
-        let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
-        if io::stderr().is_terminal() {
-            anstream::eprintln!("{ERASE_LINE}{message:<78}");
-            shown.clear();
-        }
+        self.line.println(message);
     }
 
     fn is_cancelled(&self) -> bool {
@@ -74,8 +58,9 @@ impl JobControl for Progress {
 
 impl Console for Progress {
     fn say(&self, line: &str) {
-        self.clear();
-        eprintln!("{}", super::render::printable(line));
+        // A package manager may print next, so nothing is drawn again until there is more progress.
+        self.line.set_message("");
+        self.line.suspend(|| eprintln!("{}", super::render::printable(line)));
     }
 }
 

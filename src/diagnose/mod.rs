@@ -23,7 +23,6 @@ use crate::causes;
 use crate::check::{Claim, Machine};
 use crate::child::Environment;
 use crate::examine::{choose_target, examine};
-use crate::facts;
 use crate::fix::{offer, verify};
 use crate::gpu::{GpuLock, StuckWorkers, Supervisor};
 use crate::history::{History, baseline};
@@ -101,8 +100,7 @@ impl Doctor {
         secrets::scrub_facts(&mut facts);
         let mut unchecked = outline::unreadable(&facts);
         unchecked.extend(machine.readings.unreadable_sections());
-        let bugs = unchecked.iter().filter(|note| facts::is_bug(&note.reason));
-        warnings.extend(bugs.map(|note| format!("This run is incomplete, through {}", note.reason)));
+        warnings.extend(machine.readings.bugs.iter().map(|bug| format!("This run is incomplete, through {bug}")));
         let mut report = Report {
             schema: report::SCHEMA,
             id: uuid::Uuid::new_v4().to_string(),
@@ -123,6 +121,7 @@ impl Doctor {
             frameworks_not_run: conclusion.frameworks_not_run,
             normal: conclusion.normal,
             warnings,
+            has_missed_the_store: false,
             facts,
             readings,
         };

@@ -1,6 +1,7 @@
 //! Runs the collectors side by side, under a deadline.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::PoisonError;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -28,7 +29,6 @@ use {
 const GRACE: Duration = Duration::from_millis(300);
 /// It is asked only where Windows lists no working GPU, and often takes five seconds to start.
 const FOR_POWERSHELL: Duration = Duration::from_secs(10);
-const BUG: &str = "an internal error in cudoctor's collector of";
 
 /// Collectors at work, while the caller probes the GPU.
 pub struct Collection {
@@ -72,7 +72,7 @@ impl Collection {
     }
 
     pub fn finish(self, probe: &Probe) -> (Facts, Readings) {
-        let Context { platform, target, .. } = self.context;
+        let Context { platform, target, bugs, .. } = self.context;
         let wsl = self.wsl.finish();
         let mut facts = Facts {
             platform,
@@ -94,6 +94,7 @@ impl Collection {
             wsl: wsl.map(|(_, session)| session),
             ..Readings::default()
         };
+        readings.bugs = std::mem::take(&mut bugs.lock().unwrap_or_else(PoisonError::into_inner));
         absorb(probe, &mut facts, &mut readings);
         (facts, readings)
     }
@@ -111,11 +112,6 @@ pub fn renew(facts: &mut Facts, readings: &mut Readings, target: &Target, probe:
 pub fn read_origins(facts: &mut Facts, target: &Target, starts: Vec<startup_files::TracedStart>) {
     let context = Context::new(facts.platform.clone(), target);
     facts.startup_files = start(&context, "start-up files", move |it| collect_assignments(it, &starts)).finish();
-}
-
-/// Whether a fact is unreadable through a fault of cudoctor's own.
-pub fn is_bug(reason: &str) -> bool {
-    reason.starts_with(BUG)
 }
 
 fn absorb(probe: &Probe, facts: &mut Facts, readings: &mut Readings) {
@@ -145,7 +141,10 @@ fn start<T: Send + 'static>(
         let started = Instant::now();
         let fact = catch_unwind(AssertUnwindSafe(|| collect(&context))).unwrap_or_else(|panic| {
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            Fact::unreadable(format!("{BUG} {subject}: {}", message.unwrap_or("it panicked")))
+            let bug =
+                format!("an internal error in cudoctor's collector of {subject}: {}", message.unwrap_or("it panicked"));
+            context.bugs.lock().unwrap_or_else(PoisonError::into_inner).push(bug.clone());
+            Fact::unreadable(bug)
         });
         tracing::debug!(subject, elapsed = ?started.elapsed(), "collected");
         sender.send(fact)

@@ -24,8 +24,6 @@ pub struct Containers {
     /// Where the runtime's settings have `no-cgroups = true`.
     #[serde(default = "Fact::not_recorded")]
     pub no_cgroups: Fact<Place>,
-    /// The line alone, for programs that read this field.
-    pub no_cgroups_line: Option<usize>,
     /// NVIDIA's CDI specifications.
     #[serde(default = "Fact::not_recorded")]
     pub cdi_specs: Fact<Vec<String>>,
@@ -51,7 +49,6 @@ pub(super) fn collect(context: &Context) -> Fact<Containers> {
         has_dockerd: is_installed("dockerd"),
         docker_context: docker_context(context),
         has_container_toolkit: is_installed("nvidia-ctk") || is_installed("nvidia-container-runtime-hook"),
-        no_cgroups_line: no_cgroups.get().map(|place| place.line),
         no_cgroups,
         cdi_specs,
         stale_cdi_spec,

@@ -22,11 +22,12 @@ pub mod windows;
 pub mod wsl;
 
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-pub use collection::{Collection, is_bug, read_origins, renew};
+pub use collection::{Collection, read_origins, renew};
 
 use crate::child;
 use crate::gpu::bench::Load;
@@ -86,6 +87,9 @@ pub struct Readings {
     /// The choice depends on the current folder, so it is no fact.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pythons: Vec<python::Interpreter>,
+    /// The collectors that panicked.
+    #[serde(skip)]
+    pub bugs: Vec<String>,
 }
 
 impl Readings {
@@ -102,11 +106,13 @@ struct Context {
     platform: platform::Platform,
     target: Target,
     deadline: Instant,
+    /// What has panicked.
+    bugs: Arc<Mutex<Vec<String>>>,
 }
 
 impl Context {
     fn new(platform: platform::Platform, target: &Target) -> Self {
-        Self { platform, target: target.clone(), deadline: Instant::now() + PROGRAM_TIME }
+        Self { platform, target: target.clone(), deadline: Instant::now() + PROGRAM_TIME, bugs: Arc::default() }
     }
 
     /// What a program prints in the target's environment.

@@ -13,7 +13,7 @@ pub fn offer_fixes(claims: &mut [Claim], target: &Target) {
         remedy.changes_files_of_others = !files.all(|file| os::may_replace(&files::resolved(file)));
     }
     let Some(options) = options_for(target) else { return };
-    let is_promising = |remedy: &&Remedy| remedy.outcome.trial != Trial::Failed && !remedy.outcome.is_unread;
+    let is_promising = |remedy: &&Remedy| remedy.outcome.trial != Trial::Failed && !remedy.outcome.misses_its_target;
     for claim in claims {
         let Some(chosen) = claim.mendings().into_iter().find(is_promising).cloned() else { continue };
         let mut command = words(&[&own_name(target), "fix"]);

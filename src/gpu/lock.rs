@@ -48,7 +48,7 @@ impl GpuLock {
             } else if Instant::now() > deadline {
                 return Err(StillHeld(holder).into());
             }
-            control.progress(&format!("Waiting for {holder}"));
+            control.waiting(&format!("Waiting for {holder}"));
             thread::sleep(Duration::from_millis(20));
         }
         // The name only helps whoever waits, so a full disk must not stop the job.

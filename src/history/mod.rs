@@ -19,7 +19,7 @@ pub use records::{Comparison, LARGEST_REPORT, LONGEST_NAME, check_id};
 pub use titles::tell_apart;
 
 use crate::data_dir::DataDir;
-use crate::report::{self, Host, Report};
+use crate::report::{Host, Report};
 use crate::store::{Keep, Source, Store};
 
 const PRUNING_PERIOD: Duration = Duration::from_secs(60 * 60);
@@ -65,7 +65,8 @@ impl History {
         if let Err(error) =
             serde_json::to_value(&*report).map_err(Into::into).and_then(|json| self.file(json, Source::Local))
         {
-            report.warnings.push(format!("{}: {error:#}", report::NOT_STORED));
+            report.warnings.push(format!("This run was not stored: {error:#}"));
+            report.has_missed_the_store = true;
         } else if let Err(error) = self.prune_hourly() {
             report.warnings.push(format!("Old runs were not deleted: {error:#}"));
         }

@@ -1,5 +1,7 @@
 //! From claims to a report's findings and verdict: one cause first, and no failure left unmentioned.
 
+use std::cmp::Reverse;
+
 use super::ladder;
 use crate::causes::{driver, registry};
 use crate::check::claim::Claim;
@@ -16,6 +18,18 @@ pub struct Conclusion {
     pub findings: Vec<Finding>,
     pub frameworks_not_run: Vec<String>,
     pub normal: Vec<Note>,
+}
+
+/// Findings are ordered by each field in turn, the lowest first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    /// It says why no kernel could be verified.
+    explains_the_doubt: Reverse<bool>,
+    severity: Severity,
+    is_routine: bool,
+    is_unexplained: bool,
+    is_possible: bool,
+    step: StepId,
 }
 
 /// The claims that stand after their trials, with one for any failure that none explains.
@@ -36,7 +50,8 @@ pub fn rejudge(machine: &Machine, findings: &[Finding]) -> Vec<Claim> {
             let is_the_same =
                 |fix: &&Fix| if own.diff.is_empty() { fix.commands == own.commands } else { fix.diff == own.diff };
             if let Some(tried) = finding.fixes.iter().find(is_the_same) {
-                remedy.outcome = Outcome { trial: tried.trial, detail: tried.trial_detail.clone(), is_unread: false };
+                remedy.outcome =
+                    Outcome { trial: tried.trial, detail: tried.trial_detail.clone(), misses_its_target: false };
             }
         }
     }
@@ -49,10 +64,13 @@ pub fn rejudge(machine: &Machine, findings: &[Finding]) -> Vec<Claim> {
 pub fn conclude(machine: &Machine, mut claims: Vec<Claim>) -> Conclusion {
     let verdict = verdict(machine, &claims);
     // A stable sort: among equals the registry's order holds, and a fault that another one hid comes after it.
-    claims.sort_by_key(|claim| {
-        let leads = claim.excuses && verdict == Verdict::Inconclusive;
-        let is_last_resort = claim.cause == driver::UNEXPLAINED;
-        (!leads, claim.severity, claim.routine, is_last_resort, claim.possible, claim.step.unwrap_or(StepId::Unknown))
+    claims.sort_by_key(|claim| Rank {
+        explains_the_doubt: Reverse(claim.excuses && verdict == Verdict::Inconclusive),
+        severity: claim.severity,
+        is_routine: claim.routine,
+        is_unexplained: claim.is_unexplained(),
+        is_possible: claim.possible,
+        step: claim.step.unwrap_or(StepId::Unknown),
     });
     let steps = ladder::assemble(machine, &claims);
     let findings: Vec<_> = claims.into_iter().map(|claim| finding(Some(machine), claim)).collect();
@@ -106,7 +124,7 @@ fn drop_disproved(claims: &mut Vec<Claim>) {
 
 /// A fault above the lowest one has not stopped anything yet: it will once that one is mended.
 fn keep_one_root(claims: &mut [Claim]) {
-    let is_root = |claim: &&Claim| claim.is_confirmed_error() && claim.cause != driver::UNEXPLAINED;
+    let is_root = |claim: &&Claim| claim.is_confirmed_error() && !claim.is_unexplained();
     let Some(lowest) = claims.iter().filter(is_root).filter_map(|claim| claim.step).min() else { return };
     for claim in claims.iter_mut().filter(|claim| claim.severity == Severity::Error) {
         if lowest <= StepId::Init && claim.step > Some(lowest) {
@@ -124,7 +142,7 @@ fn verdict(machine: &Machine, claims: &[Claim]) -> Verdict {
     }
 }
 
-fn summary(machine: &Machine, verdict: Verdict, findings: &[Finding]) -> String {
+pub fn summary(machine: &Machine, verdict: Verdict, findings: &[Finding]) -> String {
     let verified = machine.steps.iter().filter(|step| step.id == StepId::Kernel && step.passed());
     let gpus = match verified.filter_map(|step| machine.gpu(step.device)).collect::<Vec<_>>()[..] {
         [gpu] => gpu.display_name().to_owned(),

@@ -4,7 +4,7 @@
 use crate::check::claim::Claim;
 use crate::check::machine::Machine;
 use crate::facts::platform::Kind;
-use crate::report::{Fault, Status, Step, StepId};
+use crate::report::{Fault, Skip, Status, Step, StepId};
 
 /// The step at which a climb ended.
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ impl Ladder<'_> {
         let step = match (ran, *stop) {
             (Some(step), _) => self.present(step, self.has_broken_foundation && id <= StepId::Init),
             (None, Some(Stop::Failed(below))) => Step::blocked(id, device, below),
-            (None, _) => Step::new(id, device, Status::Skipped, Step::NOT_REACHED),
+            (None, _) => Step::new(id, device, Status::Skipped, Skip::NotReached.detail()),
         };
         if stop.is_none() && ends_the_climb(&step) {
             *stop = Some(if step.status == Status::Skipped { Stop::Skipped } else { Stop::Failed(id) });
@@ -66,7 +66,7 @@ impl Ladder<'_> {
         } else if self.claims.iter().any(|claim| claim.excuses && claim.covers(step)) {
             shown.status = Status::Skipped;
         } else if !step.id.is_essential() && step.fault() == Some(Fault::NotFound) {
-            (shown.status, shown.detail) = (Status::Skipped, Step::OPTIONAL_AND_MISSING.to_owned());
+            (shown.status, shown.detail) = (Status::Skipped, Skip::OptionalAndMissing.detail().to_owned());
         }
         shown
     }

@@ -7,6 +7,6 @@ pub mod ranking;
 mod search;
 
 pub use changes::compare;
-pub use conclusion::{conclude, not_run, rejudge, settle, unexplained};
+pub use conclusion::{conclude, not_run, rejudge, settle, summary, unexplained};
 pub use ranking::{Case, DICTIONARY, Suspect, blame_for_tool, suspects_here, suspects_on};
 pub use search::search;

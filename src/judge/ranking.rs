@@ -1,14 +1,16 @@
 //! From a log to ranked candidates, each checked against the machine where there is one.
 
+use std::cmp::Reverse;
 use std::sync::LazyLock;
 
 use super::conclusion::finding;
-use crate::causes::{driver, registry};
+use crate::causes::registry;
 use crate::check::answer::{Answer, Miss, cannot_tell};
 use crate::check::cause::{Cause, Nature};
 use crate::check::claim::Claim;
+use crate::check::id::CauseId;
 use crate::check::machine::Machine;
-use crate::check::signs::{self, CONTAINER, HINT, LINUX, Platforms, SINGLES_OUT, STRONG, Traces, WINDOWS, WSL};
+use crate::check::signs::{self, CONTAINER, LINUX, Platforms, Strength, Traces, WINDOWS, WSL, Weight};
 use crate::facts::platform::Kind;
 use crate::logs::{Dictionary, Log};
 use crate::program::Program;
@@ -46,6 +48,20 @@ pub struct Suspect {
     is_singled_out: bool,
 }
 
+/// Suspects are ordered by each field in turn, the lowest first. Among equals the registry's order holds.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    /// Noise never outranks a real error.
+    is_harmless: bool,
+    is_ruled_out: bool,
+    is_not_cudas: bool,
+    /// The machine's word counts before the log's.
+    standing: Standing,
+    breaks_the_machine: Reverse<bool>,
+    is_a_finding: Reverse<bool>,
+    weight: Reverse<Weight>,
+}
+
 /// For a log from another machine.
 pub fn suspects_on(platforms: Platforms, log: &Log) -> Vec<Suspect> {
     let mut suspects = Vec::new();
@@ -81,8 +97,8 @@ pub fn suspects_here(machine: &Machine, claims: &[Claim], case: Case) -> Vec<Sus
     if missed_the_gpu || case.log.first_error().is_some() || suspects.iter().any(is_about_running) {
         for claim in claims.iter().filter(|claim| claim.severity == Severity::Error) {
             if suspects.iter().all(|suspect| suspect.cause.id != claim.cause) {
-                let claim = claim.clone().possible_if(claim.possible || claim.cause == driver::UNEXPLAINED);
-                suspects.push(Suspect::new(registry::get(claim.cause), Traces::unwritten(HINT), Ok(claim)));
+                let claim = claim.clone().possible_if(claim.possible || claim.is_unexplained());
+                suspects.push(Suspect::new(registry::get(claim.cause), Traces::unwritten(Strength::Rare), Ok(claim)));
             }
         }
     }
@@ -94,7 +110,7 @@ pub fn blame_for_tool(machine: &Machine, claims: &[Claim], step: &Step, log: &Lo
     let suspect = suspects_here(machine, claims, Case { log, program: None }).into_iter().next()?;
     let possible = match suspect.status {
         Standing::Confirmed => false,
-        Standing::Possible if suspect.traces.weight >= STRONG => true,
+        Standing::Possible if suspect.traces.weight.strength >= Strength::Strong => true,
         // A weak guess is worse than none.
         _ => return None,
     };
@@ -120,12 +136,12 @@ fn examine(cause: &'static Cause, machine: &Machine, claims: &[Claim], case: Cas
     let answer = match inspected {
         Ok(claim) => {
             let lines = traces.map(|traces| traces.lines).unwrap_or_default();
-            return Some(Suspect::new(cause, Traces { lines, ..Traces::unwritten(100) }, Ok(claim)));
+            return Some(Suspect::new(cause, Traces::observed(lines), Ok(claim)));
         }
         Err(Miss::No(seen)) => Err(Miss::No(seen)),
         Err(Miss::CannotTell(_)) => {
             let own = claims.iter().find(|claim| claim.cause == cause.id);
-            ask_the_machine(cause, machine, own, case.log, traces.as_ref()?.weight)
+            ask_the_machine(cause, machine, own, case.log, traces.as_ref()?.weight.strength)
         }
     };
     let is_a_finding = claims.iter().any(|claim| claim.cause == cause.id && claim.severity != Severity::Info);
@@ -133,13 +149,13 @@ fn examine(cause: &'static Cause, machine: &Machine, claims: &[Claim], case: Cas
 }
 
 /// `own` is what the probe made of this cause.
-fn ask_the_machine(cause: &Cause, machine: &Machine, own: Option<&Claim>, log: &Log, weight: u8) -> Answer {
+fn ask_the_machine(cause: &Cause, machine: &Machine, own: Option<&Claim>, log: &Log, strength: Strength) -> Answer {
     if let Some(own) = own.filter(|own| own.severity != Severity::Info) {
         return Ok(own.clone());
     }
     let mut claim = match cause.weighed(machine, log) {
         Err(Miss::No(seen))
-            if cause.nature == Nature::Build && weight >= SINGLES_OUT && log.has(signs::BUILD_SYSTEM) =>
+            if cause.nature == Nature::Build && strength >= Strength::Decisive && log.has(signs::BUILD_SYSTEM) =>
         {
             return cannot_tell(format!(
                 "{seen} But a build folder keeps the compilers that it first found: try a fresh one."
@@ -151,7 +167,7 @@ fn ask_the_machine(cause: &Cause, machine: &Machine, own: Option<&Claim>, log: &
         claim.take_outcomes_of(own);
     }
     // What is merely so on this machine is confirmed only by a message that has few other causes.
-    claim.possible |= claim.severity == Severity::Info && weight < STRONG;
+    claim.possible |= claim.severity == Severity::Info && strength < Strength::Strong;
     Ok(claim)
 }
 
@@ -165,21 +181,15 @@ pub fn platforms_of(machine: &Machine) -> Platforms {
     }
 }
 
-/// Noise never outranks a real error; then the machine's word counts, and then the log's.
 fn rank(mut suspects: Vec<Suspect>, log: &Log) -> Vec<Suspect> {
     if suspects.iter().all(Suspect::is_harmless)
         && let Some(error) = log.first_error()
     {
         let next = "No known cause has this error. `cudoctor probe --deep` shows whether the set-up is at fault.";
-        let traces = Traces { weight: HINT, lines: vec![error.quote.clone()] };
-        suspects.push(Suspect::new(registry::get(driver::UNEXPLAINED), traces, Ok(Claim::possible(next))));
+        let traces = Traces { lines: vec![error.quote.clone()], ..Traces::unwritten(Strength::Rare) };
+        suspects.push(Suspect::new(registry::get(CauseId::UNEXPLAINED), traces, Ok(Claim::possible(next))));
     }
-    suspects.sort_by_key(|suspect| {
-        let breaks_the_machine = suspect.status == Standing::Confirmed && suspect.claim.severity == Severity::Error;
-        let is_aside = suspect.cause.nature == Nature::NotCudas;
-        let standing = (suspect.status == Standing::RuledOut, is_aside, suspect.status);
-        (suspect.is_harmless(), standing, !breaks_the_machine, !suspect.is_a_finding, u8::MAX - suspect.traces.weight)
-    });
+    suspects.sort_by_key(Suspect::rank);
     suspects.truncate(MOST_CANDIDATES);
     let best = suspects
         .iter()
@@ -188,7 +198,7 @@ fn rank(mut suspects: Vec<Suspect>, log: &Log) -> Vec<Suspect> {
         .max();
     for (index, suspect) in suspects.iter_mut().enumerate().filter(|(_, it)| it.status == Standing::Possible) {
         suspect.is_singled_out =
-            suspect.traces.weight >= SINGLES_OUT && (index == 0 && best <= Some(suspect.traces.weight));
+            suspect.traces.weight.strength >= Strength::Decisive && (index == 0 && best <= Some(suspect.traces.weight));
         suspect.claim.evidence.splice(..0, suspect.cause.reads.and_then(|read| read(log)));
     }
     suspects
@@ -211,12 +221,24 @@ impl Suspect {
         Self { cause, claim, status, traces, reason, is_a_finding: false, is_singled_out: false }
     }
 
+    fn rank(&self) -> Rank {
+        Rank {
+            is_harmless: self.is_harmless(),
+            is_ruled_out: self.status == Standing::RuledOut,
+            is_not_cudas: self.cause.nature == Nature::NotCudas,
+            standing: self.status,
+            breaks_the_machine: Reverse(self.status == Standing::Confirmed && self.claim.severity == Severity::Error),
+            is_a_finding: Reverse(self.is_a_finding),
+            weight: Reverse(self.traces.weight),
+        }
+    }
+
     fn is_harmless(&self) -> bool {
         self.cause.nature == Nature::Harmless
     }
 
     pub fn is_serious(&self) -> bool {
-        !self.is_harmless() && self.traces.weight >= HINT
+        !self.is_harmless() && self.traces.weight.strength > Strength::Hint
     }
 
     pub fn into_candidate(self, machine: Option<&Machine>) -> Candidate {

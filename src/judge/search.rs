@@ -3,14 +3,14 @@
 use super::ranking::{DICTIONARY, suspects_on};
 use crate::causes::registry;
 use crate::check::cause::Cause;
-use crate::check::signs::{HINT, UNIX, WINDOWS};
+use crate::check::signs::{Strength, UNIX, WINDOWS};
 use crate::logs::{self, Refusal};
 
 impl Cause {
     /// The most telling first.
     pub fn messages(&self) -> Vec<String> {
-        let mut signs: Vec<_> = self.signs.iter().filter(|sign| sign.weight >= HINT).collect();
-        signs.sort_by_key(|sign| std::cmp::Reverse(sign.weight));
+        let mut signs: Vec<_> = self.signs.iter().filter(|sign| sign.strength > Strength::Hint).collect();
+        signs.sort_by_key(|sign| std::cmp::Reverse(sign.strength));
         let mut messages = Vec::new();
         for message in signs.iter().flat_map(|sign| sign.clue.wordings()) {
             if !messages.contains(&message) {

@@ -79,6 +79,7 @@ pub fn scan_while(dictionary: &Dictionary, bytes: &[u8], is_wanted: impl Fn() ->
         return Err(Refusal::TooLarge);
     }
     let text = tidy::text(bytes);
+    let text = text.as_bytes();
     // An old code page leaves a few bytes that are not UTF-8.
     let start = String::from_utf8_lossy(&text[..text.len().min(8 << 10)]);
     let is_noise = |c: &char| c.is_control() && !"\t\n\r\x07\x08\x0c\x1b".contains(*c);

@@ -4,37 +4,18 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-const ENTITIES: [(&str, &str); 9] = [
-    ("&quot;", "\""),
-    ("&#34;", "\""),
-    ("&#39;", "'"),
-    ("&#x27;", "'"),
-    ("&apos;", "'"),
-    ("&lt;", "<"),
-    ("&gt;", ">"),
-    ("&nbsp;", " "),
-    ("&amp;", "&"),
-];
-/// So many printable bytes in a row are no UTF-16.
-const PLAIN_RUN: usize = 24;
-
 /// The text of a whole file, as UTF-8.
-pub fn text(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let is_utf_16 = encoding_rs::Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8);
-    let has_plain_text = || bytes.split(|byte| !(b' '..=b'~').contains(byte)).any(|run| run.len() >= PLAIN_RUN);
-    let text = if is_utf_16 && !has_plain_text() {
-        Cow::Owned(encoding_rs::UTF_8.decode(bytes).0.into_owned().into_bytes())
-    } else if bytes.contains(&0) {
-        // logrotate leaves NULs, and PowerShell appends UTF-16 to any file. Without its NULs that is plain text too.
-        Cow::Owned(bytes.iter().copied().filter(|byte| !matches!(byte, 0 | 0xfe | 0xff)).collect())
-    } else {
-        Cow::Borrowed(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
-    };
-    outputs_of_a_notebook(&text).map_or(text, Cow::Owned)
+pub fn text(bytes: &[u8]) -> Cow<'_, str> {
+    let mut text = encoding_rs::UTF_8.decode(bytes).0;
+    // logrotate leaves NULs, and PowerShell appends UTF-16 to any file. Without its NULs that is plain text too.
+    if text.contains('\0') {
+        text = text.replace('\0', "").into();
+    }
+    outputs_of_a_notebook(text.as_bytes()).map_or(text, Cow::Owned)
 }
 
 /// Its cells' code is left out, since that may hold any message.
-fn outputs_of_a_notebook(text: &[u8]) -> Option<Vec<u8>> {
+fn outputs_of_a_notebook(text: &[u8]) -> Option<String> {
     let start = String::from_utf8_lossy(&text[..text.len().min(4096)]);
     if !start.trim_start().starts_with('{') || !["\"cells\"", "\"nbformat\""].iter().any(|key| start.contains(key)) {
         return None;
@@ -49,7 +30,7 @@ fn outputs_of_a_notebook(text: &[u8]) -> Option<Vec<u8>> {
             output["ename"].as_str().zip(output["evalue"].as_str()).map(|(name, value)| format!("{name}: {value}")),
         );
     }
-    Some(lines.join("\n").into_bytes())
+    Some(lines.join("\n"))
 }
 
 /// Appends the line as its program printed it.
@@ -61,10 +42,8 @@ pub fn line(bytes: &[u8], text: &mut String) {
     }
     let mut line =
         if line.contains('\x1b') { anstream::adapter::strip_str(&line).to_string() } else { line.into_owned() };
-    if line.contains('&') && line.contains(';') {
-        line = ENTITIES
-            .iter()
-            .fold(line, |line, (entity, plain)| if line.contains(entity) { line.replace(entity, plain) } else { line });
+    if let Cow::Owned(plain) = html_escape::decode_html_entities(&line) {
+        line = plain;
     }
     // In a Windows path, a backslash before an underscore is the path's own.
     let is_escaped = line.contains("\\\\") || !line.contains(":\\");

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 use nix::sys::statfs::{self, FsType};
 use nix::unistd::{AccessFlags, User, access, geteuid, getuid};
+use procfs_core::FromRead;
+use procfs_core::process::Stat;
 use tokio::signal::unix::{SignalKind, signal};
 
 pub const HOME: &str = "HOME";
@@ -82,11 +84,8 @@ pub fn address_space_limits() -> [Option<u64>; 2] {
 
 /// Tells a living process from a later one with the same id.
 pub fn start_time_if_alive(pid: u32) -> Option<String> {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    // These are fields 3, 20 and 22 of proc_pid_stat(5); field 2 is a name that may hold anything.
-    let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
-    let (state, threads, start_time) = (*fields.first()?, *fields.get(17)?, *fields.get(19)?);
-    (state != "Z" || threads != "1").then(|| start_time.to_owned())
+    let stat = Stat::from_file(format!("/proc/{pid}/stat")).ok()?;
+    (stat.state != 'Z' || stat.num_threads != 1).then(|| stat.starttime.to_string())
 }
 
 /// The signals count from this call on, and not only once the future is awaited.

@@ -7,12 +7,9 @@ use std::path::Path;
 
 use nix::sys::statvfs::{FsFlags, statvfs};
 use nix::unistd::{AccessFlags, access, getgid, getgroups, getuid};
-use rustix::fs::{XattrFlags, fsetxattr, getxattr, listxattr};
+use xattr::FileExt;
 
 use super::hand_to_folder_owner;
-
-/// The kernel's limit for a file's list of extended attributes, and for each one's value.
-const LARGEST_ATTRIBUTE: usize = 64 << 10;
 
 /// Whether this user can put another file in its place that has the same owner.
 pub fn may_replace(path: &Path) -> bool {
@@ -50,12 +47,9 @@ pub fn give_rights_of(model: &Path, file: &File, path: &Path) -> io::Result<()> 
     if new.mode() != old.mode() {
         file.set_permissions(old.permissions())?;
     }
-    let (mut names, mut value) = (vec![0; LARGEST_ATTRIBUTE], vec![0; LARGEST_ATTRIBUTE]);
-    let length = listxattr(model, &mut names[..]).unwrap_or(0);
-    for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+    for name in xattr::list(model).into_iter().flatten() {
         // Some are the system's own to set.
-        let _ = getxattr(model, name, &mut value[..])
-            .and_then(|size| fsetxattr(file, name, &value[..size], XattrFlags::empty()));
+        let _ = xattr::get(model, &name).and_then(|value| file.set_xattr(&name, &value.unwrap_or_default()));
     }
     Ok(())
 }

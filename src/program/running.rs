@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use procfs_core::FromRead;
+use procfs_core::process::{LimitValue, Limits};
 
 use super::Process;
 use crate::child::Environment;
@@ -79,9 +81,13 @@ pub fn read(pid: u32) -> Result<Process> {
         environment.set(name, value);
     }
     environment.folder = fs::read_link(folder.join("cwd")).ok();
-    environment.address_space_limit = address_space_limit(&fs::read_to_string(folder.join("limits"))?);
+    environment.address_space_limit = match Limits::from_file(folder.join("limits"))?.max_address_space.soft_limit {
+        LimitValue::Value(bytes) => Some(bytes),
+        LimitValue::Unlimited => None,
+    };
 
-    let libraries = mapped_libraries(&String::from_utf8_lossy(&fs::read(folder.join("maps"))?));
+    let mut libraries = crate::os::mapped_files(&folder)?;
+    libraries.retain(|path| path.contains(".so"));
     let mut process = Process {
         file: fs::read_link(folder.join("exe"))?,
         arguments: words("cmdline")?,
@@ -98,18 +104,4 @@ pub fn read(pid: u32) -> Result<Process> {
 
 fn field<'a>(status: &'a str, name: &str) -> &'a str {
     status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap_or_default().trim()
-}
-
-fn address_space_limit(limits: &str) -> Option<u64> {
-    limits.lines().find_map(|line| line.strip_prefix("Max address space"))?.split_whitespace().next()?.parse().ok()
-}
-
-fn mapped_libraries(maps: &str) -> Vec<String> {
-    let mut libraries: Vec<String> = Vec::new();
-    for path in maps.lines().filter_map(|line| Some(&line[line.find('/')?..])) {
-        if path.contains(".so") && !libraries.iter().any(|known| known == path) {
-            libraries.push(path.to_owned());
-        }
-    }
-    libraries
 }

@@ -35,13 +35,12 @@ pub use fact::{Fact, Lossy, Unknown, section};
 pub use finding::{Command, Finding, Fix, Need, Risk, Severity, Shell, Trial};
 pub use mending::{Ending, JournalEntry, LeftAlone, Mending, PlannedFix, Undoing};
 pub use program::ProgramRun;
-pub use step::{Failure, Fault, Status, Step};
+pub use step::{Failure, Fault, Skip, Status, Step};
 pub use step_id::StepId;
 pub use text::wire_name;
 pub use version::Version;
 
 pub const SCHEMA: u32 = 1;
-pub const NOT_STORED: &str = "This run was not stored";
 pub const IMPORTED: &str = "This run came from another machine. Its commands are someone else's text, and unverified.";
 
 /// One run, as stored and as served.
@@ -89,6 +88,8 @@ pub struct Report {
     /// Trouble of cudoctor's own, such as a run that could not be stored.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub has_missed_the_store: bool,
     #[serde(default)]
     pub facts: Value,
     #[serde(default)]
@@ -130,7 +131,7 @@ impl Report {
     }
 
     pub fn was_stored(&self) -> bool {
-        !self.warnings.iter().any(|warning| warning.starts_with(NOT_STORED))
+        !self.has_missed_the_store
     }
 
     /// For a benchmark that has no figure at all.

@@ -31,10 +31,26 @@ pub struct Step {
     pub failure: Option<Failure>,
 }
 
+/// Why the ladder shows a step as skipped. Report 1 keeps that in the step's detail, so these words never change.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Skip {
+    NotReached,
+    OptionalAndMissing,
+}
+
+impl Skip {
+    pub fn detail(self) -> &'static str {
+        match self {
+            Self::NotReached => "not reached",
+            Self::OptionalAndMissing => "not on the loader's path; most programs do without it",
+        }
+    }
+}
+
 impl Step {
-    /// What the ladder says of an optional library that is missing.
-    pub const OPTIONAL_AND_MISSING: &str = "not on the loader's path; most programs do without it";
-    pub const NOT_REACHED: &str = "not reached";
+    pub fn skip(&self) -> Option<Skip> {
+        [Skip::NotReached, Skip::OptionalAndMissing].into_iter().find(|skip| skip.detail() == self.detail)
+    }
 
     pub fn new(id: StepId, device: Option<u32>, status: Status, detail: impl Into<String>) -> Self {
         Self { id, status, device, elapsed_ms: None, detail: detail.into(), failure: None }

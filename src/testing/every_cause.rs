@@ -9,6 +9,7 @@ use super::*;
 use crate::causes::{FAMILIES, claims, registry};
 use crate::judge::ranking::platforms_of;
 use crate::judge::{conclude, settle};
+use crate::check::signs::Strength;
 use crate::report::Verdict;
 
 /// With the headline above it, an answer of this length fits in 20 lines.
@@ -79,11 +80,22 @@ fn each_example_has_its_standing_and_reads_as_its_snapshot_does() {
 }
 
 #[test]
-fn each_check_and_each_weighing_has_an_example() {
+fn each_cause_and_each_way_to_find_it_has_an_example() {
     for (cause, examples) in examples() {
+        assert!(!examples.is_empty(), "{} needs an example", cause.id);
         let has_log = examples.iter().any(|it| it.log.is_some());
         assert!(cause.check.is_none() || examples.iter().any(|it| it.log.is_none()), "{} needs probed(...)", cause.id);
         assert!(cause.weigh.is_none() || has_log, "{} needs logged(...)", cause.id);
+    }
+}
+
+#[test]
+fn a_cause_that_only_a_log_shows_comes_first_for_its_own() {
+    let has_its_own = |cause: &Cause| cause.signs.iter().any(|sign| sign.strength >= Strength::Strong);
+    for (cause, examples) in examples().filter(|(cause, _)| cause.checked_on().is_empty() && has_its_own(cause)) {
+        for Example { machine, log, .. } in &examples {
+            assert_leads(cause, platforms_of(machine), log.as_deref().unwrap());
+        }
     }
 }
 
@@ -97,7 +109,7 @@ fn each_cause_has_an_id_of_its_own_and_whole_sentences() {
             assert!(text.ends_with('.'), "{}: {text:?} is no sentence", cause.id);
         }
         assert!(
-            cause.check.is_some() || !cause.signs.is_empty() || cause.id == crate::causes::driver::UNEXPLAINED,
+            cause.check.is_some() || !cause.signs.is_empty() || cause.id == crate::check::id::CauseId::UNEXPLAINED,
             "nothing can find {}",
             cause.id
         );

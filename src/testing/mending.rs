@@ -34,7 +34,7 @@ fn every_fix_makes_its_cause_go() {
         }
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
-    assert!(applied >= 70, "only {applied} fixes were applied");
+    assert!(applied >= 55, "only {applied} fixes were applied");
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! One checked operation on the GPU in each framework.
 
 use super::workshop::{Finished, Outcome, Stop, Workshop, program_of};
-use crate::facts::python::OF_THE_PROJECT;
 use crate::report::{Lossy, StepId, wire_name};
 
 const SECONDS: u64 = 120;
@@ -10,7 +9,7 @@ pub fn run(workshop: &Workshop, id: StepId) -> Outcome {
     let Some(python) = workshop.facts.python.get().filter(|python| python.frameworks().any(|it| it == id)) else {
         return Err(Stop::Skipped("it is not installed in this Python".to_owned()));
     };
-    if python.chosen_by == OF_THE_PROJECT {
+    if python.is_only_in_the_working_folder {
         return Err(Stop::Skipped(
             "cudoctor runs the working folder's Python only if it is active or named with --python".to_owned(),
         ));

@@ -61,7 +61,7 @@ fn open_whole(history: &Path) -> User {
     assert_has(&get("/runs").text, "The baseline</a>: <q>fine on Friday</q>");
     assert_has(&get("/hosts").text, "Bench 3");
 
-    let check_in = json!({"protocol": 1, "name": "n", "agent_version": "0.1.0", "turn": 99, "nonce": "n".repeat(40), "wait_seconds": 0, "silent_after_seconds": 1});
+    let check_in = json!({"protocol": 2, "name": "n", "agent_version": "0.1.0", "turn": 99, "nonce": "n".repeat(40), "wait_seconds": 0, "silent_after_seconds": 1});
     assert_eq!(send("POST", "/api/agent/check-in", "host_token", &check_in.to_string()).json()["clone"], false);
     let count = |table: &str| {
         user.database().query_one(&format!("SELECT count(*) FROM {table}"), [], |row| row.get::<_, u32>(0)).unwrap()

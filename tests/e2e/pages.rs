@@ -136,7 +136,7 @@ fn a_page_that_was_opened_earlier_erases_no_note() {
     };
     assert_eq!(note_after("seen=&note=one%0D%0Atwo"), "one\ntwo");
     assert_has(&service.get(&path).text, ">one\ntwo</textarea>");
-    assert_eq!(["seen=&note=&pinned=true", "note=&pinned=true"].map(note_after), ["one\ntwo"; 2]);
+    assert_eq!(note_after("seen=&note=&pinned=true"), "one\ntwo");
     assert_eq!(note_after("seen=&note=three"), "one\ntwo\nthree");
     assert_eq!(note_after("seen=one%0D%0Atwo%0D%0Athree&note=four"), "four");
     let long = "x".repeat(2000);

@@ -118,7 +118,7 @@ fn a_report_of_an_earlier_release_loses_its_secrets_at_every_way_in() {
     let form = format!("--b\r\nContent-Disposition: form-data; name=\"file\"\r\n\r\n{text}\r\n--b--\r\n");
     Service::start(&users[2]).send("POST", "/import", &[("content-type", "multipart/form-data; boundary=b")], form);
     let viewer = Viewer::start();
-    let joining = json!({"protocol": 1, "host": {"id": "h", "name": "h"}, "token": "t".repeat(40)}).to_string();
+    let joining = json!({"protocol": 2, "host": {"id": "h", "name": "h"}, "token": "t".repeat(40)}).to_string();
     viewer.service.send_with_token("POST", "/api/agent/join", &crate::support::token(&viewer.user, "enrol"), &joining);
     viewer.service.send_with_token("POST", "/api/agent/runs", &"t".repeat(40), &text);
 

@@ -71,7 +71,7 @@ class Lab:
         return float(await asyncio.to_thread(subprocess.check_output, [*curl, self.url + path], text=True)) * 1000
 
     async def stay_connected(self, host: int, token: str) -> None:
-        said = {"protocol": 1, "name": f"host{host}", "agent_version": "1", "silent_after_seconds": 150}
+        said = {"protocol": 2, "name": f"host{host}", "agent_version": "1", "silent_after_seconds": 150}
         for turn in range(1, 1000):
             self.waiting += 1
             check_in = said | {"turn": turn, "nonce": secrets.token_hex(), "wait_seconds": 25}
@@ -105,7 +105,7 @@ async def measure(lab: Lab, agent_folder: str) -> None:
     tokens = [secrets.token_hex() for _ in range(HOSTS)]
     connections = []
     for host, token in enumerate(tokens):
-        joining = {"protocol": 1, "host": {"id": f"host{host}", "name": f"host{host}"}, "token": token}
+        joining = {"protocol": 2, "host": {"id": f"host{host}", "name": f"host{host}"}, "token": token}
         await lab.call("/api/agent/join", lab.enrol, joining)
         await lab.call("/api/agent/runs", token, lab.run(host, 0))
         if host < CONNECTED:

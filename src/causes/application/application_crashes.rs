@@ -9,21 +9,15 @@ pub static CAUSE: Cause = Cause {
         Linux.",
     fix: "Check the result of every CUDA call, and run it under gdb to see where it stops.",
     nature: Nature::ProgramBug,
-    signs: &[sign(35, Says(&["The CUDA program died of a segmentation fault"]))],
+    signs: &[sign(Rare, Says(&["The CUDA program died of a segmentation fault"]))],
     ..Cause::BLANK
 };
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "The CUDA program died of a segmentation fault");
+        vec![logged(linux(), "The CUDA program died of a segmentation fault", Possible)]
     }
 }

@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
         the line. Restart the process afterwards.",
     avoid: &["TORCH_USE_CUDA_DSA is a build option; exporting it does nothing."],
     nature: Nature::ProgramBug,
-    signs: &[sign(91, Any(&[Cuda(710), Near(&["Assertion"], r"thread: \[[0-9,]+\] assertion")]))],
+    signs: &[sign(Decisive, Any(&[Cuda(710), Near(&["Assertion"], r"thread: \[[0-9,]+\] assertion")]))],
     weigh: Some(weigh),
     ..Cause::BLANK
 };

@@ -11,7 +11,7 @@ pub static CAUSE: Cause = Cause {
     nature: Nature::ProgramBug,
     signs: &[
         sign(
-            86,
+            Decisive,
             Says(&[
                 "CUDA_EXCEPTION_",
                 "Lane Illegal Address",
@@ -21,7 +21,7 @@ pub static CAUSE: Cause = Cause {
             ]),
         ),
         sign(
-            88,
+            Decisive,
             Any(&[
                 Cuda(700),
                 Cuda(716),
@@ -33,7 +33,7 @@ pub static CAUSE: Cause = Cause {
                 ]),
             ]),
         ),
-        sign(52, Any(&[Cuda(719), Cuda(715)])),
+        sign(Common, Any(&[Cuda(719), Cuda(715)])),
     ],
     weigh: Some(weigh),
     ..Cause::BLANK

@@ -11,11 +11,11 @@ pub static CAUSE: Cause = Cause {
         numbered from 0.",
     nature: Nature::ProgramBug,
     signs: &[
-        sign(84, Any(&[Cuda(9), Cuda(701)])),
-        sign(84, Cuda(1)).with(Says(&["from cuLaunch*"])),
-        sign(48, Any(&[Cuda(1), Cuda(400), Cuda(201)])),
-        sign(47, Cuda(101)).on(LINUX | CONTAINER),
-        sign(40, Cuda(101)).on(WSL | WINDOWS),
+        sign(Strong, Any(&[Cuda(9), Cuda(701)])),
+        sign(Strong, Cuda(1)).with(Says(&["from cuLaunch*"])),
+        sign(Common, Any(&[Cuda(1), Cuda(400), Cuda(201)])),
+        sign(Common, Cuda(101)).on(LINUX | CONTAINER),
+        sign(Rare, Cuda(101)).on(WSL | WINDOWS),
     ],
     weigh: Some(weigh),
     ..Cause::BLANK

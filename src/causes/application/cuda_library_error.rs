@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "An earlier error in the log is mostly the real one.",
     fix: "Run `cudoctor probe --deep` to rule the set-up out, and then the program under `cudoctor run`.",
     avoid: &["Do not reinstall things at random."],
-    signs: &[sign(36, STATUS), sign(36, OF_TENSORRT), sign(34, BY_NUMBER)],
+    signs: &[sign(Rare, STATUS), sign(Rare, OF_TENSORRT), sign(Rare, BY_NUMBER)],
     reads: Some(reads),
     ..Cause::BLANK
 };
@@ -76,6 +76,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(linux(), "cuBLAS error 13 at matmul.cu:80", Possible)]
     }
 }

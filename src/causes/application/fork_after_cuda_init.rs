@@ -10,9 +10,15 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Reinstalling anything does not help."],
     nature: Nature::ProgramBug,
     signs: &[
-        sign(95, Says(&["Cannot re-initialize CUDA in forked subprocess", "CUDA initialized before forking"])),
-        sign(76, Cuda(3)).on(UNIX).with(Says(&["multiprocessing", "DataLoader worker", "fork*", "celery", "gunicorn"])),
-        sign(56, Cuda(3)).on(UNIX).unless(Says(&["NCCL*"])),
+        sign(Specific, Says(&["Cannot re-initialize CUDA in forked subprocess", "CUDA initialized before forking"])),
+        sign(Strong, Cuda(3)).on(UNIX).with(Says(&[
+            "multiprocessing",
+            "DataLoader worker",
+            "fork*",
+            "celery",
+            "gunicorn",
+        ])),
+        sign(Usual, Cuda(3)).on(UNIX).unless(Says(&["NCCL*"])),
     ],
     weigh: Some(weigh),
     occurs_on: UNIX,

@@ -10,12 +10,12 @@ pub static CAUSE: Cause = Cause {
     avoid: &["With CUDA_VISIBLE_DEVICES=1 that GPU is number 0 to the program, and not number 1."],
     nature: Nature::ProgramBug,
     signs: &[
-        sign(55, Cuda(101)),
+        sign(Usual, Cuda(101)),
         sign(
-            90,
+            Decisive,
             Near(&["torch.cuda.device_count"], r"on cuda device ([0-9]+) but torch\.cuda\.device_count\(\) is [1-9]"),
         ),
-        sign(96, ASKED_FOR),
+        sign(Specific, ASKED_FOR),
     ],
     weigh: Some(weigh),
     ..Cause::BLANK

@@ -10,9 +10,9 @@ pub static CAUSE: Cause = Cause {
     avoid: &["torch.cuda.empty_cache() and a newer driver do not add memory."],
     nature: Nature::ProgramBug,
     signs: &[
-        sign(55, Says(&["OutOfMemoryError"])).unless(Says(&["java*"])),
+        sign(Usual, Says(&["OutOfMemoryError"])).unless(Says(&["java*"])),
         sign(
-            90,
+            Decisive,
             Says(&[
                 "CUDA out of memory. Tried to allocate",
                 "torch.OutOfMemoryError",
@@ -25,8 +25,8 @@ pub static CAUSE: Cause = Cause {
             ]),
         ),
         // An allocation that nobody checked is the cause of the illegal address that follows it.
-        sign(90, Says(&["CUDA_ERROR_OUT_OF_MEMORY) from cuMemAlloc_v2"])),
-        sign(62, Cuda(2)),
+        sign(Decisive, Says(&["CUDA_ERROR_OUT_OF_MEMORY) from cuMemAlloc_v2"])),
+        sign(Usual, Cuda(2)),
     ],
     weigh: Some(weigh),
     ..Cause::BLANK

@@ -12,7 +12,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Pass --cdi-spec-dir, list the folder under cdi_spec_dirs in containers.conf, or name a device that \
         `nvidia-ctk cdi list` shows.",
     avoid: &["Reinstalling the container toolkit does not move the file."],
-    signs: &[sign(78, wanted::CDI_DEVICE).with(Says(&["podman run"])), sign(70, wanted::CDI_DEVICE)],
+    signs: &[sign(Strong, wanted::CDI_DEVICE).with(Says(&["podman run"])), sign(Strong, wanted::CDI_DEVICE)],
     weigh: Some(weigh),
     occurs_on: UNIX | DOCKER_DESKTOP,
     ..Cause::BLANK

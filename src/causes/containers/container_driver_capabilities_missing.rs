@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Do not install libcuda in the image."],
     signs: &[
         sign(
-            86,
+            Decisive,
             Says(&[
                 "Cannot load libnvidia-encode",
                 "Cannot load libnvcuvid",
@@ -19,9 +19,11 @@ pub static CAUSE: Cause = Cause {
             ]),
         )
         .on(CONTAINER),
-        sign(85, Any(&[NO_DRIVER, NO_LIBCUDA, Cuda(35), GPU_UNUSED])).on(CONTAINER).with(Says(&["CUDA Version: N/A"])),
-        sign(80, Says(&["CUDA Version: N/A"])).on(CONTAINER),
-        sign(56, Any(&[NO_DRIVER, NO_LIBCUDA, Cuda(35)])).on(CONTAINER),
+        sign(Decisive, Any(&[NO_DRIVER, NO_LIBCUDA, Cuda(35), GPU_UNUSED]))
+            .on(CONTAINER)
+            .with(Says(&["CUDA Version: N/A"])),
+        sign(Strong, Says(&["CUDA Version: N/A"])).on(CONTAINER),
+        sign(Usual, Any(&[NO_DRIVER, NO_LIBCUDA, Cuda(35)])).on(CONTAINER),
     ],
     check: Some(check),
     occurs_on: CONTAINER | DOCKER_DESKTOP,

@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "A rootless engine needs that setting.",
     fix: "Set no-cgroups = false in /etc/nvidia-container-runtime/config.toml.",
     avoid: &["--privileged hides it at the cost of all isolation."],
-    signs: &[sign(58, Nvml(17)).on(WSL | CONTAINER), sign(56, Nvml(999)).on(CONTAINER | LINUX)],
+    signs: &[sign(Usual, Nvml(17)).wins_ties().on(WSL | CONTAINER), sign(Usual, Nvml(999)).on(CONTAINER | LINUX)],
     check: Some(check),
     weigh: Some(weigh),
     occurs_on: UNIX | DOCKER_DESKTOP,

@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Freeing disk space does not help."],
     signs: &[
         sign(
-            92,
+            Specific,
             Says(&[
                 "Error while creating shared memory segment",
                 "insufficient shared memory (shm)",
@@ -20,7 +20,7 @@ pub static CAUSE: Cause = Cause {
                 "unable to allocate shared memory(shm)",
             ]),
         ),
-        sign(50, Says(&["unhandled system error", "ncclSystemError", "Bus error (core dumped)"])).on(CONTAINER),
+        sign(Common, Says(&["unhandled system error", "ncclSystemError", "Bus error (core dumped)"])).on(CONTAINER),
     ],
     check: Some(check),
     occurs_on: CONTAINER | DOCKER_DESKTOP,

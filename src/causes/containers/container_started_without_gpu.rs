@@ -10,12 +10,12 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Do not install a driver in the image, and do not use --privileged: it brings the devices without \
         the libraries."],
     signs: &[
-        sign(72, NO_SMI).with(CONTAINER_HOOK),
-        sign(56, Nvml(17)).on(CONTAINER),
-        sign(90, Says(&["NVIDIA Driver was not detected"])),
-        sign(68, Any(&[NO_DRIVER, NO_LIBCUDA, Cuda(35), NO_SMI])).on(CONTAINER),
-        sign(64, NO_NVML).on(CONTAINER).unless(CONTAINER_HOOK),
-        sign(58, Any(&[NO_DEVICE, GPU_UNUSED])).on(CONTAINER),
+        sign(Strong, NO_SMI).with(CONTAINER_HOOK),
+        sign(Usual, Nvml(17)).on(CONTAINER),
+        sign(Decisive, Says(&["NVIDIA Driver was not detected"])),
+        sign(Usual, Any(&[NO_DRIVER, NO_LIBCUDA, Cuda(35), NO_SMI])).on(CONTAINER),
+        sign(Usual, NO_NVML).on(CONTAINER).unless(CONTAINER_HOOK),
+        sign(Usual, Any(&[NO_DEVICE, GPU_UNUSED])).on(CONTAINER),
     ],
     check: Some(check),
     occurs_on: CONTAINER | DOCKER_DESKTOP,

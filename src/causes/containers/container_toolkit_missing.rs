@@ -12,7 +12,7 @@ pub static CAUSE: Cause = Cause {
         two engines."],
     signs: &[
         sign(
-            93,
+            Specific,
             Says(&[
                 "could not select device driver",
                 "unknown or invalid runtime name: nvidia",
@@ -23,7 +23,7 @@ pub static CAUSE: Cause = Cause {
                 "nvidia-container-runtime\": executable file not found",
             ]),
         ),
-        sign(76, NO_CDI_DEVICE),
+        sign(Strong, NO_CDI_DEVICE),
     ],
     weigh: Some(weigh),
     occurs_on: UNIX | DOCKER_DESKTOP,

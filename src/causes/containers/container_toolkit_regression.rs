@@ -9,9 +9,9 @@ pub static CAUSE: Cause = Cause {
     fix: "Upgrade Docker Desktop or the container toolkit.",
     avoid: &["The downgrades that old threads recommend are outdated."],
     signs: &[
-        sign(70, Says(&["nvidia-container-cli: ldcache error"])).on(CONTAINER | LINUX),
+        sign(Strong, Says(&["nvidia-container-cli: ldcache error"])).on(CONTAINER | LINUX),
         sign(
-            74,
+            Strong,
             Says(&[
                 "error running hook: signal: segmentation fault",
                 "nvidia-container-cli: ldcache error",
@@ -21,9 +21,9 @@ pub static CAUSE: Cause = Cause {
         )
         .on(WSL)
         .with(CONTAINER_HOOK),
-        sign(54, DRIVER_NEVER_ANSWERS).on(WSL | CONTAINER),
+        sign(Common, DRIVER_NEVER_ANSWERS).on(WSL | CONTAINER),
         sign(
-            34,
+            Rare,
             Says(&[
                 "nvidia-container-cli: initialization error",
                 "nvidia-container-cli: detection error",
@@ -38,15 +38,9 @@ pub static CAUSE: Cause = Cause {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "OCI runtime create failed: error running hook: signal: segmentation fault");
+        vec![logged(wsl(), "OCI runtime create failed: error running hook: signal: segmentation fault", Possible)]
     }
 }

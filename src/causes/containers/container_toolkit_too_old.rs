@@ -11,9 +11,9 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Staying on driver 552 is outdated advice. Updating the distro's toolkit does nothing for Docker \
         Desktop's engine."],
     signs: &[
-        sign(88, Cuda(500)).on(WSL),
-        sign(86, Cuda(500)).on(CONTAINER).with(AT_START_UP),
-        sign(50, Cuda(500)).on(CONTAINER),
+        sign(Decisive, Cuda(500)).on(WSL),
+        sign(Decisive, Cuda(500)).on(CONTAINER).with(AT_START_UP),
+        sign(Common, Cuda(500)).on(CONTAINER),
     ],
     check: Some(check),
     occurs_on: UNIX | DOCKER_DESKTOP,

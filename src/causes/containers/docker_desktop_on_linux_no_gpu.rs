@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "Docker Desktop on Windows does pass the GPU through.",
     fix: "Install Docker Engine, and switch to it with docker context use default.",
     avoid: &["Reinstalling the driver does not help, and deleting /var/lib/docker destroys your volumes."],
-    signs: &[sign(72, NO_NVML).on(LINUX | CONTAINER).with(CONTAINER_HOOK)],
+    signs: &[sign(Strong, NO_NVML).on(LINUX | CONTAINER).with(CONTAINER_HOOK)],
     check: Some(check),
     occurs_on: LINUX,
     ..Cause::BLANK

@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "On a host, the same code usually means a driver that was updated without a restart.",
     fix: "Update the host's driver, use an older image, or remove cuda-compat from the image.",
     avoid: &["Putting the compat folder on LD_LIBRARY_PATH is what causes this."],
-    signs: &[sign(86, Cuda(804)).on(CONTAINER | WSL), sign(57, Cuda(804)).on(LINUX)],
+    signs: &[sign(Decisive, Cuda(804)).on(CONTAINER | WSL), sign(Usual, Cuda(804)).on(LINUX)],
     check: Some(check),
     occurs_on: UNIX,
     ..Cause::BLANK

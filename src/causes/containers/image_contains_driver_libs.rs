@@ -9,9 +9,9 @@ pub static CAUSE: Cause = Cause {
     fix: "Remove libcuda.so* and libnvidia-* from /usr/lib/x86_64-linux-gnu in a derived image.",
     avoid: &["Do not delete the host's files."],
     signs: &[
-        sign(94, Says(&["file exists"])).with(Says(&["nvidia-container-cli: mount error"])),
+        sign(Specific, Says(&["file exists"])).with(Says(&["nvidia-container-cli: mount error"])),
         sign(
-            88,
+            Decisive,
             Near(
                 &["is empty, not checked", "file too short"],
                 r"lib(?:cuda\.|nvidia|dxcore)[-.\w]*:? (?:is empty|file too short)",

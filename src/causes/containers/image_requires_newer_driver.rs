@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["NVIDIA_DISABLE_REQUIRE starts the container, and across a major version CUDA then fails inside it."],
     signs: &[
         sign(
-            95,
+            Specific,
             Says(&[
                 "unsatisfied condition: cuda>=",
                 "unsatisfied condition: brand",
@@ -18,8 +18,8 @@ pub static CAUSE: Cause = Cause {
                 "This container was built for NVIDIA Driver Release",
             ]),
         ),
-        sign(40, Cuda(35)).on(CONTAINER),
-        sign(95, REQUIREMENT),
+        sign(Rare, Cuda(35)).on(CONTAINER),
+        sign(Specific, REQUIREMENT),
     ],
     weigh: Some(weigh),
     occurs_on: UNIX | DOCKER_DESKTOP,

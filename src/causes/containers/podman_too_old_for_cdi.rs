@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "A later Podman says \"unresolvable CDI devices\".",
     fix: "Upgrade Podman to 4.1 or later.",
     avoid: &["Generating the specification again does not help, and neither does --privileged."],
-    signs: &[sign(92, Near(&["nvidia.com/gpu"], r"stat nvidia\.com/gpu=\w+: no such file"))],
+    signs: &[sign(Specific, Near(&["nvidia.com/gpu"], r"stat nvidia\.com/gpu=\w+: no such file"))],
     occurs_on: UNIX | DOCKER_DESKTOP,
     ..Cause::BLANK
 };
@@ -19,6 +19,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(linux(), "Error: stat nvidia.com/gpu=all: no such file or directory", Possible)]
     }
 }

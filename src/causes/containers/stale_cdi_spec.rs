@@ -8,9 +8,9 @@ pub static CAUSE: Cause = Cause {
     not_this: "On WSL, a specification with only a device named \"all\" is normal.",
     fix: "Generate it again with nvidia-ctk cdi generate.",
     signs: &[
-        sign(90, Says(&["failed to stat CDI host device"])),
+        sign(Decisive, Says(&["failed to stat CDI host device"])),
         sign(
-            90,
+            Decisive,
             Near(
                 &[
                     "cannot stat",
@@ -22,7 +22,7 @@ pub static CAUSE: Cause = Cause {
                 r"(?:cannot stat|error stat|failed to stat|mount request|error mounting).{0,60}(?:/usr/lib/wsl/drivers|libcuda|libnvidia|_nvidia\.so|/dev/nvidia)",
             ),
         ),
-        sign(60, Says(&["unresolvable CDI devices nvidia.com", "failed to inject CDI devices"])),
+        sign(Usual, Says(&["unresolvable CDI devices nvidia.com", "failed to inject CDI devices"])),
     ],
     check: Some(check),
     occurs_on: UNIX | DOCKER_DESKTOP,

@@ -10,8 +10,8 @@ pub static CAUSE: Cause = Cause {
         --group-add.",
     avoid: &["Do not run everything under sudo, use chmod 777, or make the container privileged."],
     signs: &[
-        sign(90, Nvml(4)),
-        sign(90, Near(&["Permission denied"], r"/dev/(?:nvidia[-\w]*|dxg) \W{0,3} permission denied")),
+        sign(Decisive, Nvml(4)),
+        sign(Decisive, Near(&["Permission denied"], r"/dev/(?:nvidia[-\w]*|dxg) \W{0,3} permission denied")),
     ],
     check: Some(check),
     occurs_on: LINUX | CONTAINER,

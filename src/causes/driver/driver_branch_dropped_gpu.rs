@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["nvidia-smi's advice to install the latest driver is what causes this."],
     signs: &[
         sign(
-            96,
+            Specific,
             Says(&[
                 "Legacy drivers. Please",
                 "NVIDIA driver will ignore",
@@ -18,7 +18,7 @@ pub static CAUSE: Cause = Cause {
                 "is supported through the NVIDIA",
             ]),
         ),
-        sign(44, SMI_FAILS).on(LINUX),
+        sign(Rare, SMI_FAILS).on(LINUX),
     ],
     check: Some(check),
     occurs_on: LINUX,

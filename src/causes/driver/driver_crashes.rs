@@ -11,9 +11,14 @@ pub static CAUSE: Cause = Cause {
     fix: "Restart WSL or the machine. If the crash returns, install another version of the driver, older \
         or newer.",
     signs: &[
-        sign(80, SEGFAULT).with(Says(&["in cuInit", "cuInit () from", "from /usr/lib/wsl/drivers", "in libcuda.so"])),
-        sign(26, Says(&["munmap_chunk(): invalid pointer", "free(): double free detected"])).on(WSL),
-        sign(22, SEGFAULT).on(WSL),
+        sign(Strong, SEGFAULT).with(Says(&[
+            "in cuInit",
+            "cuInit () from",
+            "from /usr/lib/wsl/drivers",
+            "in libcuda.so",
+        ])),
+        sign(Hint, Says(&["munmap_chunk(): invalid pointer", "free(): double free detected"])).on(WSL),
+        sign(Hint, SEGFAULT).on(WSL),
     ],
     check: Some(check),
     ..Cause::BLANK
@@ -36,7 +41,7 @@ fn check(machine: &Machine) -> Answer {
 /// The deep probe touches managed memory during a kernel, which some platforms forbid.
 fn was_meant_to_die(machine: &Machine, step: &Step) -> bool {
     let is_allowed = machine.attributes(step.device).map(|it| it.concurrent_managed_access.need("that attribute"));
-    step.detail.starts_with(HOST_ACCESS) && is_allowed != Ok(Ok(&true))
+    step.failure.as_ref().is_some_and(|it| it.call == HOST_ACCESS) && is_allowed != Ok(Ok(&true))
 }
 
 #[cfg(test)]

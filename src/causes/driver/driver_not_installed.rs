@@ -9,13 +9,13 @@ pub static CAUSE: Cause = Cause {
     fix: "Install the distro's NVIDIA driver package, of a branch that supports this GPU, and restart.",
     avoid: &["Changing the toolkit or the framework does not help, whatever the message suggests."],
     signs: &[
-        sign(62, Any(&[NO_DRIVER, NO_LIBCUDA, NO_SMI, NO_NVML])).on(LINUX),
-        sign(80, Cuda(35))
+        sign(Usual, Any(&[NO_DRIVER, NO_LIBCUDA, NO_SMI, NO_NVML])).on(LINUX),
+        sign(Strong, Cuda(35))
             .on(LINUX)
             .with(Near(&["driver version", "driver is"], r"driver (?:version)? (?:is)? [:=(]? 0(?:\.0)?(?:$|[^.0-9])")),
-        sign(50, Cuda(35)).on(LINUX),
-        sign(45, Any(&[SMI_FAILS, GPU_UNUSED, NO_DEVICE])).on(LINUX),
-        sign(40, NO_NVML).on(CONTAINER).with(CONTAINER_HOOK),
+        sign(Common, Cuda(35)).on(LINUX),
+        sign(Common, Any(&[SMI_FAILS, GPU_UNUSED, NO_DEVICE])).on(LINUX),
+        sign(Rare, NO_NVML).on(CONTAINER).with(CONTAINER_HOOK),
     ],
     check: Some(check),
     occurs_on: LINUX,

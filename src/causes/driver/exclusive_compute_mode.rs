@@ -9,8 +9,8 @@ pub static CAUSE: Cause = Cause {
     fix: "Use another GPU, wait for the holder, or have the administrator run nvidia-smi -c DEFAULT.",
     avoid: &["A smaller batch does not help: no memory is short."],
     signs: &[
-        sign(70, Cuda(46)).on(LINUX | CONTAINER),
-        sign(86, Cuda(46)).with(Says(&["E. Process", "Exclusive_Process", "exclusive mode", "Prohibited"])),
+        sign(Strong, Cuda(46)).on(LINUX | CONTAINER),
+        sign(Decisive, Cuda(46)).with(Says(&["E. Process", "Exclusive_Process", "exclusive mode", "Prohibited"])),
     ],
     check: Some(check),
     weigh: Some(weigh),

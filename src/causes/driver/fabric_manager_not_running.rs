@@ -10,8 +10,11 @@ pub static CAUSE: Cause = Cause {
         service.",
     avoid: &["Installing it on a machine without NVSwitches only adds a failing service."],
     signs: &[
-        sign(93, Cuda(802)),
-        sign(88, Says(&["fabric manager NVIDIA GPU driver interface version", "nvidia-fabricmanager.service: Failed"])),
+        sign(Specific, Cuda(802)),
+        sign(
+            Decisive,
+            Says(&["fabric manager NVIDIA GPU driver interface version", "nvidia-fabricmanager.service: Failed"]),
+        ),
     ],
     check: Some(check),
     occurs_on: LINUX | CONTAINER,

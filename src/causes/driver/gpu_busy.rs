@@ -13,7 +13,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Try again when the other work has ended. nvidia-smi lists it. In WSL it lists only Linux \
         programs, and Task Manager has those of Windows.",
     avoid: &["Do not reset the GPU or reinstall anything."],
-    signs: &[sign(48, Cuda(46)), sign(34, Cuda(2))],
+    signs: &[sign(Common, Cuda(46)), sign(Rare, Cuda(2))],
     check: Some(check),
     ..Cause::BLANK
 };

@@ -10,9 +10,9 @@ pub static CAUSE: Cause = Cause {
         firmware.",
     avoid: &["Reinstalling CUDA cannot help."],
     signs: &[
-        sign(95, Any(&[Nvml(15), Says(&["fallen off the bus"]), Near(&["Xid"], r"xid \([^)]*\): 79,")])),
-        sign(80, Says(&["Unable to determine the device handle"])).on(LINUX | CONTAINER),
-        sign(42, Any(&[Cuda(999), Cuda(719), SMI_SEES_NOTHING])).on(LINUX | CONTAINER),
+        sign(Specific, Any(&[Nvml(15), Says(&["fallen off the bus"]), Near(&["Xid"], r"xid \([^)]*\): 79,")])),
+        sign(Strong, Says(&["Unable to determine the device handle"])).on(LINUX | CONTAINER),
+        sign(Rare, Any(&[Cuda(999), Cuda(719), SMI_SEES_NOTHING])).on(LINUX | CONTAINER),
     ],
     check: Some(check),
     occurs_on: LINUX | CONTAINER | WINDOWS,

@@ -17,9 +17,9 @@ pub static CAUSE: Cause = Cause {
         headers and run dkms autoinstall. For a much newer kernel, install a newer driver.",
     avoid: &["Do not lay NVIDIA's .run installer over the distro's packages."],
     signs: &[
-        sign(50, MODULE_NOT_LOADED).on(LINUX),
+        sign(Common, MODULE_NOT_LOADED).on(LINUX),
         sign(
-            90,
+            Decisive,
             Says(&[
                 "Module nvidia not found",
                 "Module nvidia-current not found",
@@ -30,7 +30,7 @@ pub static CAUSE: Cause = Cause {
         )
         .on(LINUX | CONTAINER),
         sign(
-            88,
+            Decisive,
             Says(&[
                 "Bad return status for module build",
                 "kernel headers for kernel",
@@ -43,8 +43,8 @@ pub static CAUSE: Cause = Cause {
         )
         .on(LINUX)
         .unless(ANOTHER_MODULE),
-        sign(64, SMI_FAILS).on(LINUX | CONTAINER),
-        sign(42, Any(&[NO_DEVICE, NO_DRIVER, Says(&["/proc/driver/nvidia/version does not exist"])])).on(LINUX),
+        sign(Usual, SMI_FAILS).on(LINUX | CONTAINER),
+        sign(Rare, Any(&[NO_DEVICE, NO_DRIVER, Says(&["/proc/driver/nvidia/version does not exist"])])).on(LINUX),
     ],
     check: Some(check),
     occurs_on: LINUX,

@@ -27,7 +27,7 @@ mod wrong_kernel_module_flavour;
 mod wrong_results;
 
 pub use gpu_busy::ID as BUSY;
-pub use unexplained_failure::{ID as UNEXPLAINED, complete as unexplained};
+pub use unexplained_failure::complete as unexplained;
 
 use super::prelude::*;
 use crate::facts::kernel_modules::KernelModules;

@@ -12,9 +12,9 @@ pub static CAUSE: Cause = Cause {
         its container settings.",
     avoid: &["No driver or toolkit can stand in for the hardware."],
     signs: &[
-        sign(70, Says(&["no adapters were found"])),
+        sign(Strong, Says(&["no adapters were found"])),
         sign(
-            72,
+            Strong,
             Says(&[
                 "modprobe: ERROR: could not insert 'nvidia': No such device",
                 "You do not appear to have an NVIDIA GPU",
@@ -23,8 +23,8 @@ pub static CAUSE: Cause = Cause {
             ]),
         )
         .on(LINUX | CONTAINER),
-        sign(44, Any(&[NO_DEVICE, NO_DRIVER, NO_LIBCUDA])).on(LINUX | WINDOWS),
-        sign(32, Any(&[NO_DEVICE, NO_DRIVER, NO_LIBCUDA, NO_NVML, Cuda(35), GPU_UNUSED])),
+        sign(Rare, Any(&[NO_DEVICE, NO_DRIVER, NO_LIBCUDA])).on(LINUX | WINDOWS),
+        sign(Rare, Any(&[NO_DEVICE, NO_DRIVER, NO_LIBCUDA, NO_NVML, Cuda(35), GPU_UNUSED])),
     ],
     check: Some(check),
     ..Cause::BLANK

@@ -9,23 +9,19 @@ pub static CAUSE: Cause = Cause {
     fix: "Update the Windows driver, and use nvidia-smi.exe meanwhile.",
     avoid: &["Going back to driver 537 is outdated advice."],
     signs: &[
-        sign(88, Any(&[SEGFAULT, Says(&["nvidia-smi: it ended with signal"])])).on(WSL).with(Says(&["nvidia-smi"])),
-        sign(20, SEGFAULT).on(WSL).unless(Says(&["The CUDA program died"])),
+        sign(Decisive, Any(&[SEGFAULT, Says(&["nvidia-smi: it ended with signal"])]))
+            .on(WSL)
+            .with(Says(&["nvidia-smi"])),
+        sign(Hint, SEGFAULT).on(WSL).unless(Says(&["The CUDA program died"])),
     ],
     ..Cause::BLANK
 };
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "| NVIDIA-SMI 550.60 |\nSegmentation fault");
+        vec![logged(wsl(), "| NVIDIA-SMI 550.60 |\nSegmentation fault", Possible)]
     }
 }

@@ -10,9 +10,9 @@ pub static CAUSE: Cause = Cause {
     avoid: &["A blacklist has no effect until the initramfs is rebuilt. Do not unload nouveau under a running \
         desktop."],
     signs: &[
-        sign(58, MODULE_NOT_LOADED).on(LINUX),
+        sign(Usual, MODULE_NOT_LOADED).on(LINUX),
         sign(
-            94,
+            Specific,
             Says(&[
                 "NVIDIA probe routine was not called",
                 "obtained ownership of the NVIDIA device",
@@ -22,8 +22,8 @@ pub static CAUSE: Cause = Cause {
                 "Nouveau kernel driver is currently in use",
             ]),
         ),
-        sign(80, Says(&["Kernel driver in use: nouveau", "Kernel driver in use: vfio-pci"])),
-        sign(56, Any(&[SMI_FAILS, Says(&["could not insert 'nvidia': No such device"])])).on(LINUX),
+        sign(Strong, Says(&["Kernel driver in use: nouveau", "Kernel driver in use: vfio-pci"])),
+        sign(Usual, Any(&[SMI_FAILS, Says(&["could not insert 'nvidia': No such device"])])).on(LINUX),
     ],
     check: Some(check),
     occurs_on: LINUX,

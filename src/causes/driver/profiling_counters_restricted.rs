@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
         For Windows and WSL, allow the counters for all users in the NVIDIA Control Panel's developer settings.",
     avoid: &["Reinstalling Nsight does not help, and in WSL neither root nor a module option does."],
     signs: &[sign(
-        94,
+        Specific,
         Says(&[
             "ERR_NVGPUCTRPERM",
             "CUPTI_ERROR_INSUFFICIENT_PRIVILEGES",

@@ -10,9 +10,9 @@ pub static CAUSE: Cause = Cause {
         next start. Turning Secure Boot off also works.",
     avoid: &["Reinstalling the driver builds the same unsigned module again."],
     signs: &[
-        sign(60, MODULE_NOT_LOADED).on(LINUX),
+        sign(Usual, MODULE_NOT_LOADED).on(LINUX),
         sign(
-            95,
+            Specific,
             Says(&[
                 "Key was rejected by service",
                 "Required key not available",
@@ -22,9 +22,9 @@ pub static CAUSE: Cause = Cause {
             ]),
         )
         .unless(ANOTHER_MODULE),
-        sign(85, Says(&["could not insert 'nvidia': Operation not permitted"])),
-        sign(84, SMI_FAILS).on(LINUX).with(Says(&["SecureBoot enabled"])),
-        sign(60, SMI_FAILS).on(LINUX | CONTAINER),
+        sign(Decisive, Says(&["could not insert 'nvidia': Operation not permitted"])),
+        sign(Strong, SMI_FAILS).on(LINUX).with(Says(&["SecureBoot enabled"])),
+        sign(Usual, SMI_FAILS).on(LINUX | CONTAINER),
     ],
     check: Some(check),
     occurs_on: LINUX,

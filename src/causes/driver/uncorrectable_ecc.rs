@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Restart the machine. If it returns, replace the card.",
     avoid: &["Turning ECC off only hides the fault, and results go wrong silently."],
     signs: &[sign(
-        94,
+        Specific,
         Any(&[Cuda(214), Says(&["uncorrectable double bit error"]), Near(&["Xid"], r"xid \([^)]*\): (?:48|94|95),")]),
     )],
     check: Some(check),

@@ -1,10 +1,8 @@
 use crate::causes::prelude::*;
 use crate::gpu::Library;
 
-pub const ID: CauseId = CauseId::new("unexplained-failure");
-
 pub static CAUSE: Cause = Cause {
-    id: ID,
+    id: CauseId::UNEXPLAINED,
     title: "A step failed, and no cause of it is confirmed",
     explanation: "The failure is real, but it fits nothing that cudoctor can confirm. It reports the call and the \
         code as they are rather than guess.",
@@ -35,7 +33,7 @@ pub mod tests {
     use crate::judge::unexplained;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(linux(), "CUDA_ERROR_INVALID_CLUSTER_SIZE", Possible)]
     }
 
     #[test]

@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Set the option uvm_disable_hmm=1 for the nvidia_uvm module, and restart.",
     avoid: &["Reinstalling the framework does not help."],
     signs: &[
-        sign(62, Cuda(3)).on(LINUX | CONTAINER).with(Says(&[
+        sign(Usual, Cuda(3)).on(LINUX | CONTAINER).with(Says(&[
             "cuInit",
             "cudaGetDeviceCount",
             "library init failure",
@@ -18,7 +18,7 @@ pub static CAUSE: Cause = Cause {
             "failed to initialize CUDA",
             "driver init*",
         ])),
-        sign(50, Cuda(3)).on(LINUX | CONTAINER).unless(Says(&["NCCL*"])),
+        sign(Common, Cuda(3)).on(LINUX | CONTAINER).unless(Says(&["NCCL*"])),
     ],
     check: Some(check),
     occurs_on: LINUX | CONTAINER,

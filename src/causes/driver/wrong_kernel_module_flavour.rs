@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Reinstalling the same flavour changes nothing."],
     signs: &[
         sign(
-            96,
+            Specific,
             Says(&[
                 "is not supported by open",
                 "does not include the required GPU",
@@ -18,8 +18,8 @@ pub static CAUSE: Cause = Cause {
                 "requires the use of the NVIDIA open kernel",
             ]),
         ),
-        sign(72, Says(&["RmInitAdapter failed! (0x22:0x56"])),
-        sign(62, Says(&["No devices were found"])).on(LINUX),
+        sign(Strong, Says(&["RmInitAdapter failed! (0x22:0x56"])),
+        sign(Usual, Says(&["No devices were found"])).on(LINUX),
     ],
     check: Some(check),
     occurs_on: LINUX,

@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Undo any overclock or undervolt, restart, and reinstall the driver. If it persists, suspect the \
         card.",
     avoid: &["Do not trust what this GPU has computed lately."],
-    signs: &[sign(75, Says(&["the GPU's result is wrong"]))],
+    signs: &[sign(Strong, Says(&["the GPU's result is wrong"]))],
     check: Some(check),
     ..Cause::BLANK
 };

@@ -9,9 +9,9 @@ pub static CAUSE: Cause = Cause {
     fix: "Lift the limit with ulimit -v unlimited, and remove it where it is set.",
     avoid: &["A smaller batch or more RAM does not help: no memory is short."],
     signs: &[
-        sign(66, Cuda(2)).on(UNIX).with(AT_START_UP),
-        sign(60, Says(&["failed to map segment from shared object"])).with(ABOUT_CUDA),
-        sign(30, Cuda(2)).on(UNIX),
+        sign(Usual, Cuda(2)).on(UNIX).with(AT_START_UP),
+        sign(Usual, Says(&["failed to map segment from shared object"])).with(ABOUT_CUDA),
+        sign(Rare, Cuda(2)).on(UNIX),
     ],
     check: Some(check),
     occurs_on: UNIX,
@@ -32,7 +32,7 @@ fn check(machine: &Machine) -> Answer {
         }
     };
     let setting = Setting::address_space_limit(machine);
-    let summary = "Lift the limit in this shell. A hard limit goes only in a new login that does not set it.";
+    let summary = "Lift the limit. A hard limit goes only in a new login that does not set it.";
     Ok(Claim::failure(failure)
         // Past the driver's start, the GPU may really be full.
         .possible_if(failure.id > StepId::Init)

@@ -13,21 +13,21 @@ pub static CAUSE: Cause = Cause {
     fix: "Set the variable to the toolkit's top folder alone, or unset it.",
     avoid: &["CUDA_HOME=$CUDA_HOME:/usr/local/cuda is the usual source of this: unlike PATH, it is no list."],
     signs: &[
-        sign(45, NO_NVCC),
-        sign(92, Near(&["bin/nvcc"], r"::/[\w./-]*/bin/nvcc")),
+        sign(Common, NO_NVCC),
+        sign(Specific, Near(&["bin/nvcc"], r"::/[\w./-]*/bin/nvcc")),
         sign(
-            92,
+            Specific,
             Near(
                 &["bin/nvcc"],
                 r"['\x22]:/\S*?/bin/nvcc|/[^:'\x22]*cuda[^:'\x22]*:/[^:'\x22]+/bin/nvcc['\x22]|/bin/+bin/nvcc|/lib64/+bin/nvcc|nvcc/bin/nvcc",
             ),
         ),
-        sign(85, Says(&["Could not find compiler set in environment variable CUDACXX"])),
+        sign(Decisive, Says(&["Could not find compiler set in environment variable CUDACXX"])),
         sign(
-            64,
+            Usual,
             Near(&["bin/nvcc"], r"no such file or directory: '[^']+/bin/nvcc'|/bin/nvcc'?: (?:no such file|not found)"),
         ),
-        sign(38, NO_CUDA_HOME),
+        sign(Rare, NO_CUDA_HOME),
     ],
     check: Some(check),
     ..Cause::BLANK
@@ -83,11 +83,9 @@ fn wrong_variable(machine: &Machine, pointer: &Pointer, meant: Option<&Toolkit>)
     let now = match right_value {
         Some(value) => Remedy {
             proof: Proof::CompilerNamedBy(name.clone()),
-            ..variables::set(format!("Point {name} at the toolkit in this shell."), name, value)
+            ..variables::set(format!("Point {name} at the toolkit."), name, value)
         },
-        None => {
-            Remedy::in_this_shell(format!("Unset {name} in this shell; no toolkit was found."), Change::unset(name))
-        }
+        None => Remedy::in_this_shell(format!("Unset {name}; no toolkit was found."), Change::unset(name)),
     };
     let setting = Setting::harmful(machine, name, is_a_list).replaced_by(right_value.map(String::as_str));
     Claim::warning(format!("{name} {fault}"))

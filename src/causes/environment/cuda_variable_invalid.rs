@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
         when CUDA_VISIBLE_DEVICES names a GPU twice. Programs report \"invalid device ordinal\".",
     not_this: "The same code from a later call means that the program asked for a GPU that is not there.",
     fix: "Unset or correct the variable.",
-    signs: &[sign(70, Cuda(101)).with(AT_START_UP), sign(43, Cuda(101))],
+    signs: &[sign(Strong, Cuda(101)).with(AT_START_UP), sign(Rare, Cuda(101))],
     check: Some(check),
     ..Cause::BLANK
 };

@@ -13,13 +13,13 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Reinstalling changes nothing, and neither does setting the variable after the program has \
         started CUDA."],
     signs: &[
-        sign(85, NO_DEVICE)
+        sign(Decisive, NO_DEVICE)
             .with(Near(&["CUDA_VISIBLE_DEVICES"], r"cuda_visible_devices (?:=|:|is set to) (?:\x22\x22|''|\x22?-1|$)")),
-        sign(60, NO_DEVICE),
-        sign(50, DOUBLE_FREE).on(WSL).with(Any(&[ABOUT_CUDA, Says(&["torch*", "tensorflow*"])])),
-        sign(28, DOUBLE_FREE).on(WSL),
-        sign(45, Cuda(101)),
-        sign(40, GPU_UNUSED),
+        sign(Usual, NO_DEVICE).wins_ties(),
+        sign(Common, DOUBLE_FREE).on(WSL).with(Any(&[ABOUT_CUDA, Says(&["torch*", "tensorflow*"])])),
+        sign(Hint, DOUBLE_FREE).on(WSL),
+        sign(Common, Cuda(101)),
+        sign(Rare, GPU_UNUSED),
     ],
     check: Some(check),
     ..Cause::BLANK

@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "This is no CUDA fault: programs load the driver without the tool.",
     fix: "Run /usr/lib/wsl/lib/nvidia-smi by its full path, or add that folder to PATH.",
     avoid: &["Ignore the shell's hint to install nvidia-utils: that is a Linux driver, and breaks CUDA in WSL."],
-    signs: &[sign(60, Says(&["nvidia-smi command failed"])).on(WSL), sign(84, NO_SMI).on(WSL)],
+    signs: &[sign(Usual, Says(&["nvidia-smi command failed"])).on(WSL), sign(Strong, NO_SMI).on(WSL)],
     check: Some(check),
     occurs_on: WSL,
     ..Cause::BLANK
@@ -21,7 +21,7 @@ fn check(machine: &Machine) -> Answer {
         return cannot_tell(format!("Here {file} is on PATH. Under sudo, ssh or a service it may not be."));
     }
     let switch = windows::Switch::set_to(machine.wsl_conf(), "gpu.appendLibPath", false).unwrap_or_default();
-    let now = variables::prepend("Add WSL's folder to PATH in this shell.", "PATH", wsl::LIB);
+    let now = variables::prepend("Add WSL's folder to PATH.", "PATH", wsl::LIB);
     Ok(Claim::info(format!("{}/nvidia-smi exists, and PATH lacks its folder", wsl::LIB))
         .evidence_from(switch.map(|it| it.describe()))
         .fix(now.proved_by(&["nvidia-smi", "-L"])))

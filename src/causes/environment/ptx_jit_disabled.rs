@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
         result.",
     not_this: "Programs that carry machine code for this very GPU are not affected.",
     fix: "Unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT.",
-    signs: &[sign(92, Cuda(223))],
+    signs: &[sign(Specific, Cuda(223))],
     check: Some(check),
     ..Cause::BLANK
 };

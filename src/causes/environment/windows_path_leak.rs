@@ -11,8 +11,8 @@ pub static CAUSE: Cause = Cause {
     avoid: &["chmod and sudo do not help, and apt install nvidia-cuda-toolkit brings a Linux driver that \
         breaks CUDA in WSL."],
     signs: &[
-        sign(88, Says(&["Permission denied: 'nvcc'", "nvcc: Permission denied"])).on(WSL),
-        sign(80, Near(&["NVIDIA GPU Computing Toolkit"], r"/mnt/[a-z]/program.{0,2}files/nvidia")).on(WSL),
+        sign(Decisive, Says(&["Permission denied: 'nvcc'", "nvcc: Permission denied"])).on(WSL),
+        sign(Strong, Near(&["NVIDIA GPU Computing Toolkit"], r"/mnt/[a-z]/program.{0,2}files/nvidia")).on(WSL),
     ],
     check: Some(check),
     occurs_on: WSL,
@@ -34,7 +34,7 @@ fn check(machine: &Machine) -> Answer {
         return Ok(claim.fix(drop.side_effect("To compile, you also need the Linux toolkit.")));
     };
     let folder = format!("{}/bin", toolkit.root);
-    let now = variables::prepend("Put the Linux toolkit first in this shell.", "PATH", &folder);
+    let now = variables::prepend("Put the Linux toolkit first.", "PATH", &folder);
     Ok(claim.fix(now.proved_by(&["nvcc", "--version"])).fix(variables::prepend_for_good(machine, "PATH", &folder)))
 }
 

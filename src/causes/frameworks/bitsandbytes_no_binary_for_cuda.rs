@@ -11,7 +11,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Do not copy a CUDA library over the CPU one."],
     signs: &[
         sign(
-            93,
+            Specific,
             Says(&[
                 "Required library version not found: libbitsandbytes",
                 "Could not find the bitsandbytes CUDA binary",
@@ -20,7 +20,7 @@ pub static CAUSE: Cause = Cause {
             ]),
         ),
         sign(
-            74,
+            Strong,
             Says(&["bitsandbytes was compiled without GPU support", "CUDA Setup failed despite GPU being available"]),
         ),
     ],

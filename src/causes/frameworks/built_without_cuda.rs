@@ -10,20 +10,20 @@ pub static CAUSE: Cause = Cause {
     avoid: &["No driver or toolkit adds CUDA to such a build."],
     signs: &[
         sign(
-            80,
+            Strong,
             Near(
                 &["compile with", "build with", "built with"],
                 r"(?:compile|buil[dt]) (?:it)? with ['`\x22]?-d\w*(?:cuda|gpu)\w*=(?:on|1)",
             ),
         ),
         sign(
-            66,
+            Usual,
             Near(&["BUILD_CUDA", "WITH_CUDA", "USE_CUDA"], r"(?:build|with|use)_cuda(?:_module)? : (?:false|off|no)"),
         ),
-        sign(60, Near(&["invalid choice"], r"execution-providers?: invalid choice: 'cuda'")),
-        sign(88, Near(&["implementation for device"], r"implementation for device cuda[:0-9]* not found")),
+        sign(Usual, Near(&["invalid choice"], r"execution-providers?: invalid choice: 'cuda'")),
+        sign(Decisive, Near(&["implementation for device"], r"implementation for device cuda[:0-9]* not found")),
         sign(
-            92,
+            Specific,
             Says(&[
                 "compiled without GPU support",
                 "not compiled with GPU offload support",
@@ -39,8 +39,11 @@ pub static CAUSE: Cause = Cause {
             ]),
         )
         .unless(Says(&["bitsandbytes"])),
-        sign(72, NO_CUDA_PROVIDER),
-        sign(95, Says(&["The library is compiled without CUDA support", "DNN module was not built with CUDA backend"])),
+        sign(Strong, NO_CUDA_PROVIDER),
+        sign(
+            Specific,
+            Says(&["The library is compiled without CUDA support", "DNN module was not built with CUDA backend"]),
+        ),
     ],
     check: Some(check),
     weigh: Some(weigh),

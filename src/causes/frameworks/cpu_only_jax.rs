@@ -11,7 +11,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["A system toolkit does not help."],
     nature: Nature::StockLimit,
     signs: &[sign(
-        62,
+        Usual,
         Says(&[
             "CUDA-enabled jaxlib is not installed",
             "No GPU/TPU found, falling back to CPU",

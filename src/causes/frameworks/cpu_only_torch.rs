@@ -11,16 +11,17 @@ pub static CAUSE: Cause = Cause {
         satisfied\"."],
     signs: &[
         sign(
-            82,
+            Strong,
             Says(&["libc10_cuda.so: cannot open", "libtorch_cuda.so: cannot open", "libtorch_cuda_cu.so: cannot open"]),
         )
+        .wins_ties()
         .survivable(),
-        sign(56, Near(&["cpu"], r"torch(?:version)? [-:=]* [0-9]\.[0-9]+\.[0-9]+\+cpu")).survivable(),
-        sign(96, Near(&["you have"], r"\(you have [0-9.]+\+cpu\)")),
-        sign(70, Near(&["cpu"], r"torch(?:version)? [-:=]* [0-9]\.[0-9]+\.[0-9]+\+cpu"))
+        sign(Usual, Near(&["cpu"], r"torch(?:version)? [-:=]* [0-9]\.[0-9]+\.[0-9]+\+cpu")).survivable(),
+        sign(Specific, Near(&["you have"], r"\(you have [0-9.]+\+cpu\)")),
+        sign(Strong, Near(&["cpu"], r"torch(?:version)? [-:=]* [0-9]\.[0-9]+\.[0-9]+\+cpu"))
             .with(Any(&[NO_DEVICE, Says(&["Invalid CUDA", "no GPU", "requires CUDA", "CPU only"])])),
         sign(
-            95,
+            Specific,
             Says(&[
                 "Torch not compiled with CUDA enabled",
                 "PyTorch is not linked with support for cuda devices",
@@ -28,9 +29,9 @@ pub static CAUSE: Cause = Cause {
                 "Cannot initialize CUDA without ATen_cuda",
             ]),
         ),
-        sign(86, GPU_UNUSED).with(Near(&["cpu"], r"[0-9]\.[0-9]+\+cpu")),
-        sign(52, GPU_UNUSED).unless(Says(&["TensorFlow", "Keras", "Num GPUs"])),
-        sign(45, Says(&["Attempting to deserialize object on a CUDA device"])),
+        sign(Decisive, GPU_UNUSED).with(Near(&["cpu"], r"[0-9]\.[0-9]+\+cpu")),
+        sign(Common, GPU_UNUSED).wins_ties().unless(Says(&["TensorFlow", "Keras", "Num GPUs"])),
+        sign(Common, Says(&["Attempting to deserialize object on a CUDA device"])),
     ],
     check: Some(check),
     weigh: Some(weigh),

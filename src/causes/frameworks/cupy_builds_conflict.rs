@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "One build for the wrong CUDA lacks its libraries instead.",
     fix: "Uninstall every CuPy package, and install one.",
     avoid: &["Uninstalling only one deletes files that the others share."],
-    signs: &[sign(90, Says(&["multiple CuPy packages are installed"])).survivable()],
+    signs: &[sign(Decisive, Says(&["multiple CuPy packages are installed"])).survivable()],
     check: Some(check),
     ..Cause::BLANK
 };

@@ -11,8 +11,8 @@ pub static CAUSE: Cause = Cause {
     fix: "Replace it with the build for the CUDA that is installed.",
     avoid: &["Do not link one version's name to another's file."],
     signs: &[
-        sign(70, wanted::GPU_LIBRARY).with(Says(&["cupy*"])),
-        sign(60, Says(&["Failed to import CuPy", "CuPy failed to load"])),
+        sign(Strong, wanted::GPU_LIBRARY).with(Says(&["cupy*"])),
+        sign(Usual, Says(&["Failed to import CuPy", "CuPy failed to load"])),
     ],
     check: Some(check),
     ..Cause::BLANK

@@ -12,22 +12,22 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Changing CUDA or the driver does not help."],
     signs: &[
         sign(
-            80,
+            Strong,
             Near(
                 &["specified procedure could not be found"],
                 r"dll load failed while importing (?:_c|_qattn\w*|_fused|\w*cuda\w*|\w*_ext\w*|\w*kernel\w*|\w*_ops?|\w*rasteriz\w*): the specified procedure",
             ),
         ),
         sign(
-            66,
+            Usual,
             Near(
                 &["DLL load failed while importing"],
                 r"dll load failed while importing (?:_qattn|_fused|flash_attn|exllama|awq|\w*_cuda)",
             ),
         ),
-        sign(78, Says(&["xFormers wasn't build with CUDA support"])),
-        sign(92, Near(&["undefined symbol"], r"undefined symbol: _z\w{0,60}?(?:3c10|2at|5torch|6caffe2)")),
-        sign(85, Says(&["xFormers can't load C++/CUDA extensions"])),
+        sign(Strong, Says(&["xFormers wasn't build with CUDA support"])),
+        sign(Specific, Near(&["undefined symbol"], r"undefined symbol: _z\w{0,60}?(?:3c10|2at|5torch|6caffe2)")),
+        sign(Decisive, Says(&["xFormers can't load C++/CUDA extensions"])),
     ],
     check: Some(check),
     ..Cause::BLANK

@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "An error that names CUDA or one of its libraries has a cause of its own.",
     fix: "Run `pip check` in that Python, and upgrade the framework or go back to the packages that it was made for.",
     avoid: &["Reinstalling the driver or the toolkit does not help."],
-    signs: &[sign(28, Says(&["A module that was compiled using NumPy 1.x cannot be run in"]))],
+    signs: &[sign(Hint, Says(&["A module that was compiled using NumPy 1.x cannot be run in"]))],
     check: Some(check),
     ..Cause::BLANK
 };

@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "The driver's own variables fail earlier, with an error from cuInit.",
     fix: "Unset or correct the variable that the message is about.",
     avoid: &["Reinstalling the framework does not change the variable."],
-    signs: &[sign(95, ALLOCATOR), sign(95, XLA), sign(95, BACKEND), sign(95, ARCHITECTURE)],
+    signs: &[sign(Specific, ALLOCATOR), sign(Specific, XLA), sign(Specific, BACKEND), sign(Specific, ARCHITECTURE)],
     weigh: Some(weigh),
     ..Cause::BLANK
 };

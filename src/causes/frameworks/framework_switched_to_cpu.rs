@@ -7,7 +7,7 @@ pub static CAUSE: Cause = Cause {
         without a word. CUDA itself works.",
     not_this: "It may be meant, as in tests or in a process that only loads data.",
     fix: "Unset the variable: JAX_PLATFORMS, NUMBA_DISABLE_CUDA, NUMBA_ENABLE_CUDASIM or LLAMA_ARG_N_GPU_LAYERS.",
-    signs: &[sign(90, Says(&["numba/cuda/simulator", "CUDA is disabled due to setting NUMBA_DISABLE_CUDA"]))],
+    signs: &[sign(Decisive, Says(&["numba/cuda/simulator", "CUDA is disabled due to setting NUMBA_DISABLE_CUDA"]))],
     weigh: Some(weigh),
     inspect: Some(inspect),
     ..Cause::BLANK

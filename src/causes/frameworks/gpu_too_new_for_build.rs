@@ -11,15 +11,15 @@ pub static CAUSE: Cause = Cause {
     avoid: &["A newer system toolkit, TORCH_CUDA_ARCH_LIST and CUDA_LAUNCH_BLOCKING do not change a prebuilt \
         wheel."],
     signs: &[
-        sign(74, Cuda(1)).with(Says(&["flash-attention/hopper"])),
-        sign(86, Any(&[Cuda(209), Cuda(98), Cuda(200)])).with(BLACKWELL_OR_LATER),
-        sign(76, Cuda(209)).with(AMPERE_OR_LATER),
-        sign(85, Says(&["Unsupported SM: 0x*", "is not supported by this TensorRT release"])),
-        sign(93, Where(&GPU_NOT_IN_BUILD, |groups| number(groups) >= 8)).unless(Says(&[
+        sign(Strong, Cuda(1)).with(Says(&["flash-attention/hopper"])),
+        sign(Decisive, Any(&[Cuda(209), Cuda(98), Cuda(200)])).with(BLACKWELL_OR_LATER),
+        sign(Strong, Cuda(209)).with(AMPERE_OR_LATER),
+        sign(Decisive, Says(&["Unsupported SM: 0x*", "is not supported by this TensorRT release"])),
+        sign(Specific, Where(&GPU_NOT_IN_BUILD, |groups| number(groups) >= 8)).unless(Says(&[
             "Minimum and Maximum cuda capability supported by this version of PyTorch is (8.0) - (12.0)",
         ])),
-        sign(66, Cuda(209)),
-        sign(55, Any(&[Cuda(98), Cuda(200)])),
+        sign(Usual, Cuda(209)),
+        sign(Usual, Any(&[Cuda(98), Cuda(200)])),
     ],
     check: Some(check),
     weigh: Some(weigh),

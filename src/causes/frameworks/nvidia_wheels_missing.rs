@@ -12,12 +12,12 @@ pub static CAUSE: Cause = Cause {
     fix: "Install the wheels that it requires, in their exact versions.",
     avoid: &["A system toolkit of another version does not stand in for them."],
     signs: &[
-        sign(60, wanted::GPU_LIBRARY).on(UNIX).with(Says(&[
+        sign(Usual, wanted::GPU_LIBRARY).on(UNIX).with(Says(&[
             "torch/__init__.py",
             "from torch._C import",
             "import torch",
         ])),
-        sign(86, Says(&["not found in the system path"])).with(Says(&[
+        sign(Decisive, Says(&["not found in the system path"])).with(Says(&[
             "libcublas.so",
             "libnvrtc.so",
             "libcudnn.so",

@@ -11,8 +11,8 @@ pub static CAUSE: Cause = Cause {
     fix: "Uninstall both, then install onnxruntime-gpu.",
     avoid: &["Uninstalling only the CPU package deletes files that both share."],
     signs: &[
-        sign(78, Says(&["CUDAExecutionProvider"])).with(Says(&["available providers"])),
-        sign(80, NO_CUDA_PROVIDER),
+        sign(Strong, Says(&["CUDAExecutionProvider"])).with(Says(&["available providers"])),
+        sign(Strong, NO_CUDA_PROVIDER),
     ],
     check: Some(check),
     inspect: Some(inspect),

@@ -7,7 +7,7 @@ pub static CAUSE: Cause = Cause {
         does not use that list.",
     not_this: "A CUDA provider that fails to load says so in another message.",
     fix: "Ignore it.",
-    signs: &[sign(40, Says(&["GPU device discovery failed"]))],
+    signs: &[sign(Rare, Says(&["GPU device discovery failed"]))],
     nature: Nature::Harmless,
     ..Cause::BLANK
 };
@@ -17,6 +17,10 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(
+            container_on_wsl(),
+            "[W:onnxruntime] GPU device discovery failed: no /sys/class/drm/card0",
+            Possible,
+        )]
     }
 }

@@ -10,9 +10,9 @@ pub static CAUSE: Cause = Cause {
     fix: "Uninstall both wheels and reinstall the one that the framework needs, or make a new environment.",
     avoid: &["Removing just one of them deletes the other's files too."],
     signs: &[
-        sign(72, Says(&["undefined symbol: nccl"])),
+        sign(Strong, Says(&["undefined symbol: nccl"])).wins_ties(),
         sign(
-            45,
+            Common,
             Says(&[
                 "CUDNN_STATUS_NOT_INITIALIZED",
                 "libnccl.so.2: cannot open",

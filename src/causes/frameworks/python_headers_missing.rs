@@ -10,10 +10,10 @@ pub static CAUSE: Cause = Cause {
         folders of the full one.",
     avoid: &["The failing command mentions CUDA, but reinstalling CUDA does not help."],
     signs: &[
-        sign(93, Says(&["Failed to find C compiler"])).on(UNIX),
+        sign(Specific, Says(&["Failed to find C compiler"])).on(UNIX),
         // Any package's build can lack the header. Triton's is the one that compiles a main.c at run time.
         sign(
-            93,
+            Specific,
             Says(&[
                 "Python.h: No such file",
                 "'Python.h' file not found",
@@ -23,7 +23,7 @@ pub static CAUSE: Cause = Cause {
             ]),
         )
         .with(Says(&["*cuda*", "*triton*", "*inductor*", "vllm", "main.c", "launcher.c"])),
-        sign(55, Says(&["returned non-zero exit status"])).with(Says(&["cuda_utils", "triton/backends/nvidia"])),
+        sign(Usual, Says(&["returned non-zero exit status"])).with(Says(&["cuda_utils", "triton/backends/nvidia"])),
     ],
     check: Some(check),
     weigh: Some(weigh),

@@ -8,9 +8,9 @@ pub static CAUSE: Cause = Cause {
     fix: "Run it in WSL2, or stay on TensorFlow 2.10.",
     avoid: &["Reinstalling CUDA does not help, and the tensorflow-gpu package is retired."],
     signs: &[
-        sign(90, Says(&["GPU support is not available on native Windows", "tensorflow-intel"])).on(WINDOWS),
-        sign(75, GPU_UNUSED).on(WINDOWS).with(Says(&["TensorFlow", "Keras", "Num GPUs"])),
-        sign(60, Says(&["list_physical_devices"])).on(WINDOWS),
+        sign(Decisive, Says(&["GPU support is not available on native Windows", "tensorflow-intel"])).on(WINDOWS),
+        sign(Strong, GPU_UNUSED).on(WINDOWS).with(Says(&["TensorFlow", "Keras", "Num GPUs"])),
+        sign(Usual, Says(&["list_physical_devices"])).on(WINDOWS),
     ],
     check: Some(check),
     occurs_on: WINDOWS,

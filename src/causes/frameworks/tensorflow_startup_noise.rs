@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Do not reinstall CUDA or cuDNN to silence them."],
     nature: Nature::Harmless,
     signs: &[sign(
-        86,
+        Decisive,
         Says(&[
             "Unable to register cuFFT factory",
             "Unable to register cuDNN factory",
@@ -25,15 +25,9 @@ pub static CAUSE: Cause = Cause {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "E cuda_blas.cc:1407] Unable to register cuBLAS factory");
+        vec![logged(linux(), "E cuda_blas.cc:1407] Unable to register cuBLAS factory", Possible)]
     }
 }

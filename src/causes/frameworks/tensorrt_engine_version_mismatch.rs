@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Build the engine again where it will run.",
     avoid: &["Downloaded engine files seldom fit, and changing the driver does not help."],
     signs: &[sign(
-        92,
+        Specific,
         Says(&[
             "engine plan file is not compatible with this version of TensorRT",
             "engine plan file is generated on an incompatible device",
@@ -26,6 +26,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(linux(), "Serialization assertion failed.Version tag does not match.", Possible)]
     }
 }

@@ -11,7 +11,7 @@ pub static CAUSE: Cause = Cause {
         --no-build-isolation.",
     avoid: &["Do not delete the check, and leave the driver alone."],
     signs: &[sign(
-        94,
+        Specific,
         Says(&[
             "mismatches the version that was used to compile",
             "does not match the version torch was compiled with",

@@ -12,11 +12,11 @@ pub static CAUSE: Cause = Cause {
     avoid: &["The system's toolkit has nothing to do with it."],
     signs: &[
         sign(
-            95,
+            Specific,
             Says(&["were compiled with different CUDA versions", "were compiled with different CUDA major versions"]),
         ),
         sign(
-            72,
+            Strong,
             Says(&[
                 "operator torchvision::nms does not exist",
                 "Could not run 'torchvision::nms' with arguments from the 'CUDA' backend",

@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Install the triton-windows that fits this PyTorch, or use WSL.",
     avoid: &["Take no wheel from a file-sharing link, and no package with a look-alike name."],
     signs: &[sign(
-        88,
+        Decisive,
         Says(&[
             "No module named 'triton'",
             "Cannot find a working triton installation",

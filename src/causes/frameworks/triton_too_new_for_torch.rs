@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "Kernels that use Triton alone may still work.",
     fix: "Install the release of Triton that this PyTorch was made for.",
     avoid: &["Reinstalling CUDA does not help."],
-    signs: &[sign(90, Says(&["cannot import name 'triton_key'", "cannot import name 'AttrsDescriptor'"]))],
+    signs: &[sign(Decisive, Says(&["cannot import name 'triton_key'", "cannot import name 'AttrsDescriptor'"]))],
     check: Some(check),
     weigh: Some(|machine, _| Ok(check(machine)?.into_warning())),
     ..Cause::BLANK

@@ -10,9 +10,9 @@ pub static CAUSE: Cause = Cause {
         folder that holds nvvm.",
     avoid: &["CUDA_DIR, which the message names, is not a variable that XLA reads."],
     signs: &[
-        sign(66, Says(&["JIT compilation failed. [Op"])),
+        sign(Usual, Says(&["JIT compilation failed. [Op"])),
         sign(
-            92,
+            Specific,
             Says(&[
                 "libdevice not found",
                 "Can't find libdevice directory",

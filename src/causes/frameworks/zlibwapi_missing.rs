@@ -9,8 +9,8 @@ pub static CAUSE: Cause = Cause {
     fix: "Use cuDNN 9, or put the 64-bit zlibwapi.dll from NVIDIA's cuDNN guide on PATH.",
     avoid: &["Never take a DLL from a download site."],
     signs: &[
-        sign(95, Says(&["zlibwapi.dll"])),
-        sign(80, Says(&["cudnn_cnn_infer64_8.dll. Error code 126", "cudnn_cnn_infer64_8.dll. Error code 193"])),
+        sign(Specific, Says(&["zlibwapi.dll"])),
+        sign(Strong, Says(&["cudnn_cnn_infer64_8.dll. Error code 126", "cudnn_cnn_infer64_8.dll. Error code 193"])),
     ],
     check: Some(check),
     occurs_on: WINDOWS,

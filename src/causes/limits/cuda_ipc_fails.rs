@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Pass tensors between processes on the CPU.",
     avoid: &["Docker's --ipc=host and --shm-size concern another kind of IPC, and have no effect."],
     signs: &[
-        sign(88, Any(&[Cuda(400), Cuda(801), Cuda(1), Cuda(201), Cuda(205)])).with(Says(&[
+        sign(Decisive, Any(&[Cuda(400), Cuda(801), Cuda(1), Cuda(201), Cuda(205)])).with(Says(&[
             "_new_shared_cuda",
             "_share_cuda_",
             "cudaIpc",
@@ -18,7 +18,7 @@ pub static CAUSE: Cause = Cause {
             "StorageSharing.cpp",
             "rebuild_cuda_tensor",
         ])),
-        sign(55, Cuda(400)).on(WSL),
+        sign(Usual, Cuda(400)).on(WSL),
     ],
     check: Some(check),
     ..Cause::BLANK

@@ -9,8 +9,8 @@ pub static CAUSE: Cause = Cause {
         variable.",
     avoid: &["Reinstalling does not help, and neither does CUDA_LAUNCH_BLOCKING."],
     signs: &[
-        sign(86, Cuda(801)).with(Says(&["cudaMallocAsync", "*ComfyUI*", "KSampler"])),
-        sign(80, Says(&["probably does not support cuda-malloc"])),
+        sign(Decisive, Cuda(801)).with(Says(&["cudaMallocAsync", "*ComfyUI*", "KSampler"])),
+        sign(Strong, Says(&["probably does not support cuda-malloc"])),
     ],
     ..Cause::BLANK
 };
@@ -21,6 +21,10 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(
+            native_windows(),
+            "Device: cuda:0 GeForce 940MX : cudaMallocAsync\nCUDA error: operation not supported",
+            Possible,
+        )]
     }
 }

@@ -11,7 +11,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["PyTorch's out-of-memory message recommends this very setting. Under WSL, ignore that."],
     signs: &[
         sign(
-            66,
+            Usual,
             Says(&[
                 "CUDA driver error: unknown error",
                 "CUDA driver error: device not ready",
@@ -20,10 +20,14 @@ pub static CAUSE: Cause = Cause {
                 "CUDA driver error: invalid argument",
             ]),
         )
+        .wins_ties()
         .on(WSL),
-        sign(75, Says(&["expandable_segments not supported on this platform", "!handles_.at(i)", "ExpandableSegment"]))
-            .on(WSL)
-            .unless(Says(&["try setting PYTORCH"])),
+        sign(
+            Strong,
+            Says(&["expandable_segments not supported on this platform", "!handles_.at(i)", "ExpandableSegment"]),
+        )
+        .on(WSL)
+        .unless(Says(&["try setting PYTORCH"])),
     ],
     weigh: Some(weigh),
     occurs_on: WSL,

@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Reinstalling the driver does not add an encoder."],
     signs: &[
         sign(
-            86,
+            Decisive,
             Says(&[
                 "OpenEncodeSessionEx failed: unsupported device",
                 "No NVENC capable devices found",
@@ -20,7 +20,7 @@ pub static CAUSE: Cause = Cause {
             ]),
         ),
         sign(
-            76,
+            Strong,
             Says(&[
                 "No capable devices found",
                 "Codec not supported",
@@ -38,6 +38,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(linux(), "[hevc_nvenc @ 0x1] OpenEncodeSessionEx failed: unsupported device (2)", Possible)]
     }
 }

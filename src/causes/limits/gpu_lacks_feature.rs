@@ -9,11 +9,11 @@ pub static CAUSE: Cause = Cause {
     fix: "Choose float16 or float32, or another attention back end.",
     avoid: &["No driver, toolkit or compiler flag adds it to the GPU."],
     signs: &[
-        sign(60, Says(&["the requested functionality is not supported"]))
+        sign(Usual, Says(&["the requested functionality is not supported"]))
             .with(Says(&["cuBLAS"]))
             .unless(AMPERE_OR_LATER),
         sign(
-            86,
+            Decisive,
             Says(&[
                 "bf16 mixed precision requires",
                 "setup doesn't support bf16",
@@ -26,9 +26,9 @@ pub static CAUSE: Cause = Cause {
             ]),
         )
         .survivable(),
-        sign(90, FEATURE_REFUSED).survivable(),
+        sign(Decisive, FEATURE_REFUSED).survivable(),
         sign(
-            90,
+            Decisive,
             Says(&[
                 "only supports Ampere GPUs or newer",
                 "FA2 is only supported on devices with compute capability",
@@ -38,8 +38,8 @@ pub static CAUSE: Cause = Cause {
             ]),
         )
         .survivable(),
-        sign(88, Any(&[Cuda(500), Cuda(209)])).with(Says(&["*bf16*"])).unless(AMPERE_OR_LATER),
-        sign(80, Says(&["CUBLAS_STATUS_NOT_SUPPORTED"])).with(Any(&[OLDER_THAN_AMPERE, Says(&["CUDA_R_16BF"])])),
+        sign(Decisive, Any(&[Cuda(500), Cuda(209)])).with(Says(&["*bf16*"])).unless(AMPERE_OR_LATER),
+        sign(Strong, Says(&["CUBLAS_STATUS_NOT_SUPPORTED"])).with(Any(&[OLDER_THAN_AMPERE, Says(&["CUDA_R_16BF"])])),
     ],
     weigh: Some(weigh),
     reads: Some(reads),

@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "\"Running in compatible mode\" is the fallback at work.",
     fix: "Upgrade KvikIO, or set KVIKIO_COMPAT_MODE=ON.",
     avoid: &["nvidia-fs cannot be loaded in WSL."],
-    signs: &[sign(90, Says(&["cufio-udev", "cuFileDriverOpen", "cuFile error", "cuFileHandleRegister"]))],
+    signs: &[sign(Decisive, Says(&["cufio-udev", "cuFileDriverOpen", "cuFile error", "cuFileHandleRegister"]))],
     weigh: Some(weigh),
     occurs_on: UNIX,
     ..Cause::BLANK

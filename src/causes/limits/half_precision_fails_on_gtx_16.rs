@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "NaNs on any other card mostly come from the model or its data.",
     fix: "Run the program in full precision, or move to a current PyTorch.",
     avoid: &["The card is not faulty."],
-    signs: &[sign(70, Says(&["NansException", "all NaNs", "loss nan", "no detections"])).with(Says(&["GTX 16*"]))],
+    signs: &[sign(Strong, Says(&["NansException", "all NaNs", "loss nan", "no detections"])).with(Says(&["GTX 16*"]))],
     nature: Nature::StockLimit,
     ..Cause::BLANK
 };
@@ -18,6 +18,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(native_windows(), "Device: GeForce GTX 1650\nNansException: a tensor is all NaN", Possible)]
     }
 }

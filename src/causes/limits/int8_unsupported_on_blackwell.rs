@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "On a GPU before Volta it is float16 that is missing.",
     fix: "Set the compute type to float16, or upgrade ctranslate2.",
     avoid: &["A newer driver or toolkit does not help."],
-    signs: &[sign(80, Says(&["cuBLAS failed with status CUBLAS_STATUS_NOT_SUPPORTED"])).unless(OLDER_THAN_AMPERE)],
+    signs: &[sign(Strong, Says(&["cuBLAS failed with status CUBLAS_STATUS_NOT_SUPPORTED"])).unless(OLDER_THAN_AMPERE)],
     ..Cause::BLANK
 };
 
@@ -18,6 +18,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(native_windows(), "RuntimeError: cuBLAS failed with status CUBLAS_STATUS_NOT_SUPPORTED", Possible)]
     }
 }

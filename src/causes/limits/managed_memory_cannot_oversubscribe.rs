@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Turn the program's managed memory off and use its own spilling, work on smaller pieces, or run \
         it on native Linux.",
     avoid: &["More memory in .wslconfig does not lift this limit."],
-    signs: &[sign(84, Cuda(2)).on(WSL | WINDOWS).with(Says(&[
+    signs: &[sign(Strong, Cuda(2)).on(WSL | WINDOWS).with(Says(&[
         "managed_memory*",
         "cudaMallocManaged",
         "cuMemAllocManaged",
@@ -24,6 +24,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(wsl(), "cudaMallocManaged(&p, 40 GiB) failed: cudaErrorMemoryAllocation", Possible)]
     }
 }

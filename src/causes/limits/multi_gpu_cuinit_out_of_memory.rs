@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
         started.",
     fix: "Show three GPUs or fewer with CUDA_VISIBLE_DEVICES.",
     avoid: &["More memory for WSL and smaller batches have no effect."],
-    signs: &[sign(87, Cuda(2)).on(WSL).with(AT_START_UP), sign(40, Cuda(2)).on(WSL)],
+    signs: &[sign(Decisive, Cuda(2)).on(WSL).with(AT_START_UP), sign(Rare, Cuda(2)).on(WSL)],
     check: Some(check),
     occurs_on: WSL,
     ..Cause::BLANK
@@ -33,7 +33,7 @@ fn check(machine: &Machine) -> Answer {
         _ => &["0"],
     };
     for subset in subsets {
-        claim = claim.fix(variables::set(format!("Show only GPU {subset} in this shell."), VISIBLE, subset));
+        claim = claim.fix(variables::set(format!("Show only GPU {subset}."), VISIBLE, subset));
     }
     Ok(claim)
 }

@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Turn distributed training off, or use the gloo back end.",
     avoid: &["NCCL cannot be installed on Windows, and reinstalling CUDA does not help."],
     signs: &[sign(
-        95,
+        Specific,
         Says(&["Distributed package doesn't have NCCL built in", "PyTorch is not compiled with NCCL support"]),
     )
     .on(WINDOWS)
@@ -23,6 +23,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(native_windows(), "RuntimeError: Distributed package doesn't have NCCL built in", Possible)]
     }
 }

@@ -9,8 +9,8 @@ pub static CAUSE: Cause = Cause {
     fix: "Set NCCL_NVLS_ENABLE=0.",
     avoid: &["Changing the way that processes start does not help, and neither does reinstalling the driver."],
     signs: &[
-        sign(86, Says(&["transport/nvls.cc"])).on(WSL),
-        sign(50, Says(&["ncclUnhandledCudaError", "unhandled cuda error"])).on(WSL),
+        sign(Decisive, Says(&["transport/nvls.cc"])).on(WSL),
+        sign(Common, Says(&["ncclUnhandledCudaError", "unhandled cuda error"])).on(WSL),
     ],
     occurs_on: WSL,
     ..Cause::BLANK
@@ -22,6 +22,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(wsl(), "transport/nvls.cc:244 NCCL WARN Cuda failure 'unknown error'", Possible)]
     }
 }

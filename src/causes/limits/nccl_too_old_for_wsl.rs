@@ -8,8 +8,8 @@ pub static CAUSE: Cause = Cause {
     not_this: "Its warning about libibverbs is harmless.",
     fix: "Upgrade NCCL, usually by upgrading the framework, or use the gloo back end.",
     signs: &[
-        sign(90, Says(&["Could not find real path of /sys/class/pci_bus"])),
-        sign(70, Says(&["unhandled system error", "ncclSystemError"])).on(WSL),
+        sign(Decisive, Says(&["Could not find real path of /sys/class/pci_bus"])),
+        sign(Strong, Says(&["unhandled system error", "ncclSystemError"])).on(WSL),
     ],
     occurs_on: WSL,
     ..Cause::BLANK
@@ -17,15 +17,9 @@ pub static CAUSE: Cause = Cause {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "NCCL WARN Could not find real path of /sys/class/pci_bus/0000:01");
+        vec![logged(wsl(), "NCCL WARN Could not find real path of /sys/class/pci_bus/0000:01", Possible)]
     }
 }

@@ -14,12 +14,12 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Another driver does not lift the limit, and it is not true that managed memory is unsupported."],
     nature: Nature::StockLimit,
     signs: &[
-        sign(86, Any(&[Cuda(101), Cuda(801)])).on(WSL | WINDOWS).with(Says(&[
+        sign(Decisive, Any(&[Cuda(101), Cuda(801)])).on(WSL | WINDOWS).with(Says(&[
             "*prefetch*",
             "*MemAdvise",
             "managed_memory",
         ])),
-        sign(82, SEGFAULT).on(WSL | WINDOWS).with(Says(&[
+        sign(Strong, SEGFAULT).on(WSL | WINDOWS).with(Says(&[
             "cudaMallocManaged",
             "managed memory",
             "unified memory",
@@ -27,11 +27,14 @@ pub static CAUSE: Cause = Cause {
             "stdexec",
             "nvc++",
         ])),
-        sign(70, Says(&["concurrentManagedAccess", "concurrent managed access", "Managed memory is not supported"]))
-            .on(WSL | WINDOWS),
-        sign(50, Cuda(101)).on(WSL | WINDOWS),
-        sign(45, SEGFAULT).on(WSL).with(ABOUT_CUDA),
-        sign(24, SEGFAULT).on(WSL),
+        sign(
+            Strong,
+            Says(&["concurrentManagedAccess", "concurrent managed access", "Managed memory is not supported"]),
+        )
+        .on(WSL | WINDOWS),
+        sign(Common, Cuda(101)).on(WSL | WINDOWS),
+        sign(Common, SEGFAULT).on(WSL).with(ABOUT_CUDA),
+        sign(Hint, SEGFAULT).wins_ties().on(WSL),
     ],
     check: Some(check),
     occurs_on: WSL | WINDOWS,
@@ -42,9 +45,9 @@ const EVIDENCE: &str = "The driver reports concurrentManagedAccess = 0";
 
 fn check(machine: &Machine) -> Answer {
     any_of(machine.facts.gpus.iter().map(|gpu| forbids_it(machine, gpu.index)), "No GPU was seen.")?;
-    let claim = match machine
-        .blame_failures(|step| step.fault() == Some(Fault::Crash) && step.detail.starts_with(HOST_ACCESS))
-    {
+    let claim = match machine.blame_failures(|step| {
+        step.fault() == Some(Fault::Crash) && step.failure.as_ref().is_some_and(|it| it.call == HOST_ACCESS)
+    }) {
         Ok(reproduced) => reproduced.only_info().evidence(EVIDENCE),
         Err(_) if machine.variable("CUDA_LAUNCH_BLOCKING") == Some("1") => {
             return cannot_tell("CUDA_LAUNCH_BLOCKING=1 prevents the crashes here, but not the errors of prefetching.");

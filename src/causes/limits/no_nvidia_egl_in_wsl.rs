@@ -10,8 +10,8 @@ pub static CAUSE: Cause = Cause {
     fix: "Choose the program's CUDA or software renderer, or run it on native Linux.",
     avoid: &["A Linux driver or its libnvidia-gl package in WSL does not help, and breaks CUDA."],
     signs: &[
-        sign(88, Near(&["EGL devices"], r"unable to find cuda device [0-9]+ among [0-9]+ egl")).on(WSL),
-        sign(60, Says(&["eglInitialize() failed", "Cannot initialize a EGL device display"])).on(WSL),
+        sign(Decisive, Near(&["EGL devices"], r"unable to find cuda device [0-9]+ among [0-9]+ egl")).on(WSL),
+        sign(Usual, Says(&["eglInitialize() failed", "Cannot initialize a EGL device display"])).on(WSL),
     ],
     occurs_on: WSL,
     ..Cause::BLANK
@@ -23,6 +23,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(wsl(), "tryCreateContext(): unable to find CUDA device 0 among 1 EGL devices in total", Possible)]
     }
 }

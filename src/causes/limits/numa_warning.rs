@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Do not write to numa_node or rebuild the kernel."],
     nature: Nature::Harmless,
     signs: &[sign(
-        88,
+        Decisive,
         Says(&[
             "could not open file to read NUMA node",
             "Could not identify NUMA node",
@@ -23,15 +23,9 @@ pub static CAUSE: Cause = Cause {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "could not open file to read NUMA node");
+        vec![logged(wsl(), "could not open file to read NUMA node", Possible)]
     }
 }

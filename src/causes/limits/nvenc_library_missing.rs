@@ -11,7 +11,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["In WSL, the distro's encoder package brings a Linux driver. ffmpeg's remark about a minimum driver \
         misleads."],
     signs: &[sign(
-        86,
+        Decisive,
         Says(&[
             "Cannot load libnvidia-encode",
             "Cannot load libnvcuvid",
@@ -31,6 +31,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(wsl(), "[h264_nvenc @ 0x1] Cannot load libnvidia-encode.so.1", Possible)]
     }
 }

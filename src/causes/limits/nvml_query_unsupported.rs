@@ -9,10 +9,10 @@ pub static CAUSE: Cause = Cause {
     fix: "Upgrade the tool that asks. For DALI, set DALI_DISABLE_NVML=1.",
     avoid: &["Reinstalling the driver does not add the queries."],
     signs: &[
-        sign(78, Says(&["raise NVMLError"])).on(WSL).with(Says(&["nvmlDeviceGet"])),
-        sign(80, Says(&["nvmlDeviceGet"])).on(WSL).with(Says(&["Not Supported", "Unknown Error"])).survivable(),
-        sign(86, Nvml(3)).survivable(),
-        sign(84, Nvml(999)).on(WSL).unless(Says(&["Failed to initialize NVML", "nvmlInit"])).survivable(),
+        sign(Strong, Says(&["raise NVMLError"])).on(WSL).with(Says(&["nvmlDeviceGet"])),
+        sign(Strong, Says(&["nvmlDeviceGet"])).on(WSL).with(Says(&["Not Supported", "Unknown Error"])).survivable(),
+        sign(Decisive, Nvml(3)).survivable(),
+        sign(Strong, Nvml(999)).on(WSL).unless(Says(&["Failed to initialize NVML", "nvmlInit"])).survivable(),
     ],
     check: Some(check),
     ..Cause::BLANK

@@ -11,7 +11,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["libnvidia-gl packages only change the error's code, and bring a Linux driver with them."],
     signs: &[
         sign(
-            90,
+            Decisive,
             Says(&[
                 "*GraphicsGLRegister*",
                 "cudaGLGetDevices",
@@ -23,7 +23,7 @@ pub static CAUSE: Cause = Cause {
             ]),
         )
         .on(WSL),
-        sign(62, Any(&[Cuda(304), Cuda(219)])).on(WSL).unless(AT_START_UP),
+        sign(Usual, Any(&[Cuda(304), Cuda(219)])).on(WSL).unless(AT_START_UP),
     ],
     occurs_on: WSL,
     ..Cause::BLANK
@@ -31,15 +31,9 @@ pub static CAUSE: Cause = Cause {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "cudaGraphicsGLRegisterBuffer returned 304");
+        vec![logged(wsl(), "cudaGraphicsGLRegisterBuffer returned 304", Possible)]
     }
 }

@@ -10,12 +10,12 @@ pub static CAUSE: Cause = Cause {
         start it with __NV_PRIME_RENDER_OFFLOAD=1 and __GLX_VENDOR_LIBRARY_NAME=nvidia.",
     avoid: &["Reinstalling CUDA changes nothing."],
     signs: &[
-        sign(75, Any(&[Cuda(304), Cuda(219), Cuda(999)])).on(LINUX | WINDOWS).with(Says(&[
+        sign(Strong, Any(&[Cuda(304), Cuda(219), Cuda(999)])).on(LINUX | WINDOWS).with(Says(&[
             "*GraphicsGLRegister*",
             "cudaGLGetDevices",
             "cuGLGetDevices",
         ])),
-        sign(60, Any(&[Cuda(304), Cuda(219)])).on(LINUX | WINDOWS).with(Says(&["OpenGL", "GL"])).unless(AT_START_UP),
+        sign(Usual, Any(&[Cuda(304), Cuda(219)])).on(LINUX | WINDOWS).with(Says(&["OpenGL", "GL"])).unless(AT_START_UP),
     ],
     nature: Nature::StockLimit,
     ..Cause::BLANK
@@ -26,6 +26,10 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(
+            native_windows(),
+            "cudaGraphicsGLRegisterBuffer failed: OS call failed or operation not supported on this OS",
+            Possible,
+        )]
     }
 }

@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Run the program on Windows itself, or use its CUDA back end.",
     avoid: &["Do not install the whole Linux driver to get the library: that breaks CUDA too."],
     signs: &[sign(
-        90,
+        Decisive,
         Says(&[
             "Failed to load OptiX",
             "OPTIX_ERROR_LIBRARY_NOT_FOUND",
@@ -28,15 +28,9 @@ pub static CAUSE: Cause = Cause {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "optixInit() failed with 7805");
+        vec![logged(wsl(), "optixInit() failed with 7805", Possible)]
     }
 }

@@ -7,7 +7,7 @@ pub static CAUSE: Cause = Cause {
         not supported\" there.",
     not_this: "A Volta or later GPU does not have these limits.",
     fix: "Use an older release of the library (RAPIDS 21.08), a newer GPU, or native Linux.",
-    signs: &[sign(58, Cuda(801)).on(WSL)],
+    signs: &[sign(Usual, Cuda(801)).on(WSL)],
     weigh: Some(weigh),
     occurs_on: WSL,
     ..Cause::BLANK

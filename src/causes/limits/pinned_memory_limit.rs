@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Pin less: pin_memory=False in a PyTorch DataLoader, or GGML_CUDA_NO_PINNED=1 for llama.cpp.",
     avoid: &["An unlimited memlock or a privileged container has no effect: the cap is on the Windows side."],
     signs: &[
-        sign(86, Cuda(2)).on(WSL | WINDOWS).with(Says(&[
+        sign(Decisive, Cuda(2)).on(WSL | WINDOWS).with(Says(&[
             "pin_memory",
             "pin memory thread",
             "pinned memory",
@@ -20,7 +20,7 @@ pub static CAUSE: Cause = Cause {
             "cuMemAllocHost",
         ])),
         sign(
-            84,
+            Strong,
             Says(&[
                 "failed to alloc pinned",
                 "could not allocate pinned host memory",
@@ -28,7 +28,7 @@ pub static CAUSE: Cause = Cause {
             ]),
         )
         .on(WSL | WINDOWS),
-        sign(50, Cuda(2)).on(WSL),
+        sign(Common, Cuda(2)).on(WSL),
     ],
     check: Some(check),
     ..Cause::BLANK

@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "Allow the counters on the Windows side first: that mends other profiling.",
     fix: "Sample on native Linux.",
     avoid: &["sudo and more edits of the registry do not help."],
-    signs: &[sign(60, Says(&["ERR_NVGPUCTRPERM", "CUPTI_ERROR_INSUFFICIENT_PRIVILEGES"]))
+    signs: &[sign(Usual, Says(&["ERR_NVGPUCTRPERM", "CUPTI_ERROR_INSUFFICIENT_PRIVILEGES"]))
         .on(WSL)
         .with(Says(&["*sampling*", "gpu-metrics*"]))],
     occurs_on: WSL,
@@ -21,6 +21,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(wsl(), "ncu --set full --sampling-interval 0: ERR_NVGPUCTRPERM", Possible)]
     }
 }

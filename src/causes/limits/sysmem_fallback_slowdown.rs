@@ -10,8 +10,8 @@ pub static CAUSE: Cause = Cause {
         Panel turns it off; WSL is reported to ignore that.",
     avoid: &["Going back to driver 531 is outdated advice, and loses current CUDA."],
     signs: &[
-        sign(45, Says(&["shared GPU memory", "sysmem fallback"])).on(WSL | WINDOWS),
-        sign(20, Near(&["s/it"], r"[,\[][1-9][0-9]+\.[0-9]+s/it\]")).on(WINDOWS),
+        sign(Common, Says(&["shared GPU memory", "sysmem fallback"])).on(WSL | WINDOWS),
+        sign(Hint, Near(&["s/it"], r"[,\[][1-9][0-9]+\.[0-9]+s/it\]")).on(WINDOWS),
     ],
     check: Some(check),
     occurs_on: WSL | WINDOWS,

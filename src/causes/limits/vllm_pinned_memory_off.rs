@@ -8,8 +8,8 @@ pub static CAUSE: Cause = Cause {
     not_this: "Its warning that it uses pin_memory=False is harmless by itself. WSL does have unified addressing.",
     fix: "Set VLLM_WSL2_ENABLE_PIN_MEMORY=1.",
     signs: &[
-        sign(70, Says(&["UvaBuffer"])).on(WSL | CONTAINER),
-        sign(92, Says(&["UVA is not available", "UVA not available", "requires uva (pin memory) support"])),
+        sign(Strong, Says(&["UvaBuffer"])).on(WSL | CONTAINER),
+        sign(Specific, Says(&["UVA is not available", "UVA not available", "requires uva (pin memory) support"])),
     ],
     weigh: Some(weigh),
     occurs_on: WSL,

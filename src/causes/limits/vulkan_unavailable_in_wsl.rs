@@ -9,9 +9,9 @@ pub static CAUSE: Cause = Cause {
     fix: "Run the program on Windows itself, or on native Linux.",
     avoid: &["A Linux driver or its libnvidia-gl package in WSL does not help, and breaks CUDA."],
     signs: &[
-sign(80, Near(&["Vulkan"], r"(?:no|not find|not found any|failed to (?:find|create|initiali[sz]e)) (?:a|any)? (?:suitable|compatible)? vulkan|vulkan (?:must be|is not|not) available")).on(WSL),
+sign(Strong, Near(&["Vulkan"], r"(?:no|not find|not found any|failed to (?:find|create|initiali[sz]e)) (?:a|any)? (?:suitable|compatible)? vulkan|vulkan (?:must be|is not|not) available")).on(WSL),
         sign(
-            86,
+            Decisive,
             Says(&[
                 "vkCreateInstance failed",
                 "ERROR_INCOMPATIBLE_DRIVER",
@@ -25,7 +25,7 @@ sign(80, Near(&["Vulkan"], r"(?:no|not find|not found any|failed to (?:find|crea
             ]),
         )
         .on(WSL),
-        sign(70, Says(&["llvmpipe"])).on(WSL).with(Says(&["*vulkan*", "*ncnn*", "queueC*"])),
+        sign(Strong, Says(&["llvmpipe"])).on(WSL).with(Says(&["*vulkan*", "*ncnn*", "queueC*"])),
     ],
     occurs_on: WSL,
     ..Cause::BLANK
@@ -37,6 +37,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(wsl(), "vkCreateInstance failed -9", Possible)]
     }
 }

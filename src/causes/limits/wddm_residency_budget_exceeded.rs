@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Let the program take less of the GPU, for example with a lower memory fraction, and close \
         Windows programs that use it.",
     avoid: &["Do not size the program by nvidia-smi's figure for free memory."],
-    signs: &[sign(92, Says(&["dxgkio_make_resident: Ioctl failed"])), sign(58, Cuda(600)).on(WSL | WINDOWS)],
+    signs: &[sign(Specific, Says(&["dxgkio_make_resident: Ioctl failed"])), sign(Usual, Cuda(600)).on(WSL | WINDOWS)],
     check: Some(check),
     occurs_on: WSL,
     ..Cause::BLANK

@@ -18,14 +18,14 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Adding the toolkit's folder to that path is what causes this. Do not downgrade the framework \
         or overwrite the system's cuDNN."],
     signs: &[
-        sign(78, wanted::GPU_LIBRARY).on(WINDOWS).with(Says(&[
+        sign(Strong, wanted::GPU_LIBRARY).on(WINDOWS).with(Says(&[
             "WinError 127",
             "error 127",
             "Error code 127",
             "procedure could not be found",
         ])),
         sign(
-            70,
+            Strong,
             Where(&UNDEFINED_SYMBOL, |groups| {
                 groups[1..].iter().any(|it| {
                     NvidiaLibrary::of_file(it.trim_start_matches('_')).is_some()
@@ -35,7 +35,7 @@ pub static CAUSE: Cause = Cause {
             }),
         ),
         sign(
-            90,
+            Decisive,
             Says(&[
                 "cuDNN version incompatibility",
                 "undefined symbol: __nvJitLink*",
@@ -48,7 +48,7 @@ pub static CAUSE: Cause = Cause {
             ]),
         ),
         sign(
-            80,
+            Strong,
             Says(&[
                 "Loaded runtime CuDNN library",
                 "undefined symbol: cudnn*",
@@ -63,7 +63,7 @@ pub static CAUSE: Cause = Cause {
             ]),
         ),
         sign(
-            66,
+            Usual,
             Says(&[
                 "Unable to load cuSPARSE",
                 "Unable to load cuDNN",
@@ -73,9 +73,9 @@ pub static CAUSE: Cause = Cause {
                 "CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED",
             ]),
         ),
-        sign(64, Says(&["undefined symbol: nccl"])),
+        sign(Usual, Says(&["undefined symbol: nccl"])),
         sign(
-            42,
+            Rare,
             Says(&[
                 "CUDNN_STATUS_NOT_INITIALIZED",
                 "CUBLAS_STATUS_NOT_INITIALIZED",

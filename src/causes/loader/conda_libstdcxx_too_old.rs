@@ -13,7 +13,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Install a newer libstdcxx-ng from conda-forge in that environment.",
     avoid: &["Do not replace or relink the system's copy."],
     signs: &[sign(
-        88,
+        Decisive,
         Where(&wanted::VERSION_NOT_FOUND, |groups| {
             groups[0].contains("libstdc++") && !groups[0].starts_with("/usr/") && !groups[0].starts_with("/lib")
         }),

@@ -13,17 +13,17 @@ pub static CAUSE: Cause = Cause {
         version.",
     avoid: &["Never link one version's name to another's file: the program then crashes or computes nonsense."],
     signs: &[
-        sign(80, GPU_LIBRARY).with(NO_GPU_IN_TENSORFLOW),
+        sign(Strong, GPU_LIBRARY).with(NO_GPU_IN_TENSORFLOW),
         sign(
-            40,
+            Rare,
             Where(&wanted::UNDEFINED_SYMBOL, |groups| groups.get(2).is_some_and(|it| wanted::is_a_gpu_library(it))),
         ),
-        sign(76, GPU_LIBRARY).survivable().unless(FAILS_FOR_ANOTHER_REASON),
-        sign(28, GPU_LIBRARY),
-        sign(70, Says(&["cudaGetErrorString symbol not found"])),
-        sign(62, GPU_HEADER).unless(Says(&["cuda_runtime*", "cuda.h"])),
+        sign(Strong, GPU_LIBRARY).survivable().unless(FAILS_FOR_ANOTHER_REASON),
+        sign(Hint, GPU_LIBRARY),
+        sign(Strong, Says(&["cudaGetErrorString symbol not found"])),
+        sign(Usual, GPU_HEADER).unless(Says(&["cuda_runtime*", "cuda.h"])),
         sign(
-            62,
+            Usual,
             Says(&[
                 "Cannot dlopen some GPU libraries",
                 "Failed to create CUDAExecutionProvider",
@@ -33,7 +33,7 @@ pub static CAUSE: Cause = Cause {
             ]),
         ),
         sign(
-            45,
+            Common,
             Says(&[
                 "Unable to load cuSPARSE",
                 "Unable to load cuDNN",

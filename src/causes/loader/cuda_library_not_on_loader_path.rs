@@ -13,13 +13,14 @@ pub static CAUSE: Cause = Cause {
     fix: "Put the library's folder on the loader's path for that program.",
     avoid: &["Copies in a system folder go stale, and setting the variable inside a running Python comes too late."],
     signs: &[
-        sign(74, GPU_LIBRARY).with(NO_GPU_IN_TENSORFLOW),
-        sign(72, GPU_LIBRARY).survivable().unless(FAILS_FOR_ANOTHER_REASON),
-        sign(26, GPU_LIBRARY),
-        sign(50, GPU_HEADER),
-        sign(80, Says(&["Unable to load any of {libcudnn", "Could not load library libcudnn_ops_infer"])),
+        sign(Strong, GPU_LIBRARY).with(NO_GPU_IN_TENSORFLOW),
+        sign(Strong, GPU_LIBRARY).survivable().unless(FAILS_FOR_ANOTHER_REASON),
+        sign(Hint, GPU_LIBRARY),
+        sign(Common, GPU_HEADER),
+        sign(Strong, Says(&["Unable to load any of {libcudnn", "Could not load library libcudnn_ops_infer"]))
+            .wins_ties(),
         sign(
-            52,
+            Common,
             Says(&[
                 "Cannot dlopen some GPU libraries",
                 "Failed to create CUDAExecutionProvider",

@@ -9,8 +9,8 @@ pub static CAUSE: Cause = Cause {
     fix: "Install the cuDNN that the message names, and put it first on the loader's path.",
     avoid: &["Do not rename library files."],
     signs: &[
-        sign(84, CUDNN_VERSIONS).unless(Says(&["PyTorch already comes bundled"])),
-        sign(84, Says(&["Loaded runtime CuDNN library"])),
+        sign(Strong, CUDNN_VERSIONS).wins_ties().unless(Says(&["PyTorch already comes bundled"])),
+        sign(Strong, Says(&["Loaded runtime CuDNN library"])).wins_ties(),
     ],
     reads: Some(reads),
     ..Cause::BLANK
@@ -27,6 +27,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(wsl(), "Loaded runtime CuDNN library: 9.1.0 but source was compiled with: 9.3.0.", Possible)]
     }
 }

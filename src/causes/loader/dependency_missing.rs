@@ -11,7 +11,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "Many programs only try an optional module, and go on without it.",
     fix: "Install the package that has it, or put its folder on the path that is searched.",
     avoid: &["Reinstalling CUDA or the driver does not bring it."],
-    signs: &[sign(24, wanted::ANYTHING_ELSE)
+    signs: &[sign(Hint, wanted::ANYTHING_ELSE)
         .with(Any(&[ABOUT_CUDA, Says(&["GPU", "torch*", "*triton*", "*cublas*", "*cudnn*"])]))],
     nature: Nature::NotCudas,
     weigh: Some(|machine, log| among(machine, wanted::wanted(log))),

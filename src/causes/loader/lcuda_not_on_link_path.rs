@@ -12,9 +12,9 @@ pub static CAUSE: Cause = Cause {
     avoid: &["LD_LIBRARY_PATH has no effect on -l, and stubs on it break CUDA. A link to the driver's \
         versioned file breaks at the next update."],
     signs: &[
-        sign(94, Near(&["lcuda"], r"(?:cannot find|unable to find library) -lcuda(?:$|[^rd]|d[^e])")),
+        sign(Specific, Near(&["lcuda"], r"(?:cannot find|unable to find library) -lcuda(?:$|[^rd]|d[^e])")),
         sign(
-            86,
+            Decisive,
             Says(&[
                 "libcuda.so cannot found",
                 "CUDA_CUDA_LIBRARY-NOTFOUND",
@@ -22,7 +22,7 @@ pub static CAUSE: Cause = Cause {
                 "CUDA::cuda_driver but the target was not found",
             ]),
         ),
-        sign(58, Says(&["returned non-zero exit status"])).with(Says(&["'-lcuda'", "-l:libcuda.so.1"])),
+        sign(Usual, Says(&["returned non-zero exit status"])).with(Says(&["'-lcuda'", "-l:libcuda.so.1"])),
     ],
     check: Some(check),
     occurs_on: UNIX,
@@ -44,7 +44,7 @@ fn check(machine: &Machine) -> Answer {
         Some(toolkit) => format!("{}/lib64/stubs", toolkit.root),
         None => return Ok(claim),
     };
-    let now = variables::prepend("Add the folder to the linker's path in this shell.", "LIBRARY_PATH", &folder);
+    let now = variables::prepend("Add the folder to the linker's path.", "LIBRARY_PATH", &folder);
     Ok(claim.fix(now.proved_by(&LINK)).fix(variables::prepend_for_good(machine, "LIBRARY_PATH", &folder)))
 }
 

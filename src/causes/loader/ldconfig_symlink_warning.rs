@@ -13,8 +13,8 @@ pub static CAUSE: Cause = Cause {
         both can break CUDA."],
     nature: Nature::Harmless,
     signs: &[
-        sign(90, Says(&["wsl/lib/libcuda.so.1 is not a symbolic link", "Can't link /usr/lib/wsl/lib"])),
-        sign(80, Says(&["libcuda.so.1 is not a symbolic link"])).on(WSL).unless(Says(&["is empty, not checked"])),
+        sign(Decisive, Says(&["wsl/lib/libcuda.so.1 is not a symbolic link", "Can't link /usr/lib/wsl/lib"])),
+        sign(Strong, Says(&["libcuda.so.1 is not a symbolic link"])).on(WSL).unless(Says(&["is empty, not checked"])),
     ],
     check: Some(check),
     occurs_on: WSL,

@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Install the package that the file belongs to again, without its cached download.",
     avoid: &["Reinstalling the driver does not mend another package."],
     signs: &[sign(
-        88,
+        Decisive,
         Where(&Near(&["file too short"], r"(lib[\w+-]+\.so[.0-9]*): file too short"), |groups| {
             wanted::is_a_gpu_library(&groups[0])
         }),
@@ -24,6 +24,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(linux(), "OSError: /e/nvidia/lib/libcudart.so.12: file too short", Possible)]
     }
 }

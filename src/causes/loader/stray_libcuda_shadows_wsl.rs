@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "A link to /usr/lib/wsl/lib is fine, and so is a copy that still works.",
     fix: "Remove the copy, or take its folder off the loader's path.",
     avoid: &["A fresh copy only lasts until the next driver update."],
-    signs: &[sign(33, Any(&[NO_DEVICE, Cuda(35), Cuda(803), Cuda(999)])).on(WSL)],
+    signs: &[sign(Rare, Any(&[NO_DEVICE, Cuda(35), Cuda(803), Cuda(999)])).on(WSL)],
     check: Some(check),
     occurs_on: WSL,
     ..Cause::BLANK

@@ -14,9 +14,9 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Do not link stubs/libcuda.so.1 or add the stubs folder to cure \"libcuda.so not found\". \
         Reinstalling the driver does not help."],
     signs: &[
-        sign(95, Cuda(34)),
+        sign(Specific, Cuda(34)),
         sign(
-            90,
+            Decisive,
             Says(&[
                 "running with a stub version",
                 "using stub libnvidia-ml",
@@ -25,10 +25,10 @@ pub static CAUSE: Cause = Cause {
             ]),
         ),
         sign(
-            66,
+            Usual,
             Says(&["cuInit results in UNKNOWN_CUDA_ERROR", "cuInit: UNKNOWN ERROR (34)", "cuInit: UNKNOWN ERROR (-1)"]),
         ),
-        sign(30, Any(&[Cuda(35), GPU_UNUSED])).on(UNIX),
+        sign(Rare, Any(&[Cuda(35), GPU_UNUSED])).on(UNIX),
     ],
     check: Some(check),
     inspect: Some(inspect),

@@ -16,34 +16,34 @@ pub static CAUSE: Cause = Cause {
         Reinstalling cuDNN does not help either."],
     signs: &[
         sign(
-            84,
+            Strong,
             Near(
                 &["libcuda.so"],
                 r"(?:not|failed to|unable to) (?:open|load|find) ['\x22]?libcuda\.so\.?(?:$|[^.0-9])",
             ),
         )
         .on(WSL),
-        sign(86, Says(&["libcuda.so lib not found"])).on(WSL),
-        sign(95, Says(&["WARNING! libcuda.so not found"])).on(WSL),
-        sign(60, Near(&["Function cu"], r"function \W cu\w+ \W not found")).on(WSL),
+        sign(Decisive, Says(&["libcuda.so lib not found"])).on(WSL),
+        sign(Specific, Says(&["WARNING! libcuda.so not found"])).on(WSL),
+        sign(Usual, Near(&["Function cu"], r"function \W cu\w+ \W not found")).on(WSL),
         sign(
-            88,
+            Decisive,
             Any(&[
                 Says(&["libcuda.so: cannot open", "libcuda.so not found", "libcuda.so cannot found"]),
                 Near(&["libcuda.so"], r"(?:dlopen|load|find) \W{0,2} libcuda\.so(?:$|[^.])"),
             ]),
         )
         .on(WSL),
-        sign(52, Says(&["libcuda.so: cannot open", "libcuda.so not found"])).on(LINUX | CONTAINER),
+        sign(Common, Says(&["libcuda.so: cannot open", "libcuda.so not found"])).on(LINUX | CONTAINER),
         sign(
-            74,
+            Strong,
             Says(&[
                 "Unable to find cuda lib under the names",
                 "Unable to dynamically load the \"cuda\" shared library",
             ]),
         )
         .on(WSL),
-        sign(72, Cuda(101)).on(WSL).with(Says(&[
+        sign(Strong, Cuda(101)).on(WSL).with(Says(&[
             "failed on 1st step",
             "nvc++",
             "*stdpar*",
@@ -51,7 +51,7 @@ pub static CAUSE: Cause = Cause {
             "parallel_for failed",
         ])),
         sign(
-            72,
+            Strong,
             Says(&[
                 "No accelerators found",
                 "No accelerator device found",
@@ -60,7 +60,7 @@ pub static CAUSE: Cause = Cause {
             ]),
         )
         .on(WSL),
-        sign(44, Cuda(101)).on(WSL),
+        sign(Rare, Cuda(101)).on(WSL),
     ],
     check: Some(check),
     occurs_on: UNIX,
@@ -84,7 +84,7 @@ fn check(machine: &Machine) -> Answer {
         claim = Claim { routine: true, ..claim.only_info() };
     }
     Ok(claim
-        .fix(variables::prepend("Add WSL's folder to the loader's path in this shell.", "LD_LIBRARY_PATH", wsl::LIB))
+        .fix(variables::prepend("Add WSL's folder to the loader's path.", "LD_LIBRARY_PATH", wsl::LIB))
         .fix(variables::prepend_for_good(machine, "LD_LIBRARY_PATH", wsl::LIB)))
 }
 

@@ -14,11 +14,11 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Do not install a Linux driver to get the file, and do not copy it: a copy goes stale at the next \
         driver update."],
     signs: &[
-        sign(66, Says(&["failed to initialize dxcore", "libdxcore.so: cannot open"])).on(WSL),
-        sign(62, NO_LIBCUDA).on(WSL),
-        sign(46, Any(&[NO_DRIVER, NO_NVML])).on(WSL),
-        sign(80, Any(&[NO_DRIVER, NO_LIBCUDA, Cuda(35), GPU_UNUSED])).on(WSL).with(Says(&["/nix/store"])),
-        sign(38, Any(&[Cuda(35), GPU_UNUSED])).on(WSL),
+        sign(Usual, Says(&["failed to initialize dxcore", "libdxcore.so: cannot open"])).on(WSL),
+        sign(Usual, NO_LIBCUDA).on(WSL),
+        sign(Common, Any(&[NO_DRIVER, NO_NVML])).on(WSL),
+        sign(Strong, Any(&[NO_DRIVER, NO_LIBCUDA, Cuda(35), GPU_UNUSED])).on(WSL).with(Says(&["/nix/store"])),
+        sign(Rare, Any(&[Cuda(35), GPU_UNUSED])).on(WSL),
     ],
     check: Some(check),
     occurs_on: WSL,
@@ -34,7 +34,7 @@ fn check(machine: &Machine) -> Answer {
         .evidence(format!("{}/libcuda.so.1 exists", wsl::LIB))
         .evidence(reason)
         .evidence_from(switch.map(|it| it.describe()))
-        .fix(variables::prepend("Add the folder to the loader's path in this shell.", "LD_LIBRARY_PATH", wsl::LIB))
+        .fix(variables::prepend("Add the folder to the loader's path.", "LD_LIBRARY_PATH", wsl::LIB))
         .fix(lasting))
 }
 

@@ -96,7 +96,7 @@ pub fn older_gcc(machine: &Machine, compiler: &Compiler, limit: u64) -> Remedy {
     let installed = compiler.other_gccs.iter().copied().filter(|major| *major <= limit).max();
     let gxx = format!("g++-{}", installed.unwrap_or(limit));
     let flags = format!("{} -ccbin {gxx}", machine.variable("NVCC_APPEND_FLAGS").unwrap_or_default());
-    let summary = format!("Have nvcc and CMake use {gxx} in this shell, and start from a fresh build folder.");
+    let summary = format!("Have nvcc and CMake use {gxx}, and start from a fresh build folder.");
     let remedy =
         if installed.is_some() { Remedy::new(summary, []) } else { packages::install(machine, summary, &[&gxx]) };
     remedy

@@ -108,7 +108,7 @@ impl Captures<'_> {
             }
         }
         if needs_a_detour && let Some(folder) = right_folder(self.machine) {
-            let summary = format!("For now, have the loader look in {folder} first. This helps in this shell only.");
+            let summary = format!("Have the loader look in {folder} first.");
             remedies.insert(0, prepend(summary, "LD_LIBRARY_PATH", &folder));
         }
         remedies

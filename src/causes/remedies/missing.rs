@@ -159,7 +159,7 @@ fn onto_the_path(machine: &Machine, kind: &Kind, folder: &str) -> Remedy {
         _ => ["LD_LIBRARY_PATH", "PATH"],
     };
     let variable = if machine.on_windows() { on_windows } else { on_linux };
-    variables::prepend(format!("Put that folder first on {variable} in this shell."), variable, folder)
+    variables::prepend(format!("Put that folder first on {variable}."), variable, folder)
 }
 
 fn past_the_older_copy(machine: &Machine, older: &str, better: &str) -> Vec<Remedy> {

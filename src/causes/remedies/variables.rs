@@ -178,7 +178,7 @@ impl<'a> Setting<'a> {
     pub fn removal_in_this_shell(&self) -> Remedy {
         let variable = self.variable;
         let Some(entry) = self.entry else {
-            return Remedy::in_this_shell(format!("Unset {variable} in this shell."), Change::unset(variable));
+            return Remedy::in_this_shell(format!("Unset {variable}."), Change::unset(variable));
         };
         let mut rest = self.machine.facts.environment.entries(variable);
         let is_it = |other: &&str| other.trim_end_matches('/') == entry.trim_end_matches('/');
@@ -190,8 +190,8 @@ impl<'a> Setting<'a> {
         let change =
             if rest.is_empty() { Change::unset(variable) } else { Change::set(variable, &rest.join(separator)) };
         let summary = match self.substitute {
-            Some(new) => format!("Replace that entry of {variable} with {new} in this shell."),
-            None => format!("Take that entry off {variable} in this shell."),
+            Some(new) => format!("Replace that entry of {variable} with {new}."),
+            None => format!("Take that entry off {variable}."),
         };
         Remedy::in_this_shell(summary, change)
     }

@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["CCCL_IGNORE_DEPRECATED_CPP_DIALECT, which the message offers, only trades it for stranger errors."],
     nature: Nature::Build,
     signs: &[sign(
-        93,
+        Specific,
         Says(&[
             "Thrust requires at least C++17",
             "CUB requires at least C++17",
@@ -23,15 +23,9 @@ pub static CAUSE: Cause = Cause {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "#error CUB requires at least C++17.");
+        vec![logged(linux(), "#error CUB requires at least C++17.", Possible)]
     }
 }

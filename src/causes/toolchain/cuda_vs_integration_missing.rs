@@ -11,7 +11,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["More toolkits do not help."],
     signs: &[
         sign(
-            88,
+            Decisive,
             Any(&[
                 Says(&["No CUDA toolset found"]),
                 Near(&["BuildCustomizations"], r"buildcustomizations.cuda[0-9.]+\.props"),
@@ -19,7 +19,7 @@ pub static CAUSE: Cause = Cause {
         )
         .on(WINDOWS)
         .unless(Says(&["error MSB3721"])),
-        sign(72, Says(&["The CUDA Toolkit directory '' does not exist", "CudaToolkitDir"])).on(WINDOWS),
+        sign(Strong, Says(&["The CUDA Toolkit directory '' does not exist", "CudaToolkitDir"])).on(WINDOWS),
     ],
     nature: Nature::Build,
     occurs_on: WINDOWS,

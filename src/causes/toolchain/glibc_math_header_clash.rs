@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
         supported distro.",
     avoid: &["Another gcc does not help, and never downgrade glibc."],
     nature: Nature::Build,
-    signs: &[sign(95, Says(&["exception specification is incompatible", "has a different exception specifier"]))
+    signs: &[sign(Specific, Says(&["exception specification is incompatible", "has a different exception specifier"]))
         .with(Says(&["mathcalls.h", "math_functions.h"]))],
     check: Some(check),
     occurs_on: UNIX,

@@ -13,9 +13,9 @@ pub static CAUSE: Cause = Cause {
         Changing the system's gcc can break kernel modules later."],
     nature: Nature::Build,
     signs: &[
-        sign(90, Says(&["No supported gcc/g++ host compiler found"])),
+        sign(Decisive, Says(&["No supported gcc/g++ host compiler found"])),
         sign(
-            96,
+            Specific,
             Says(&[
                 "unsupported GNU version",
                 "unsupported clang version",
@@ -23,7 +23,10 @@ pub static CAUSE: Cause = Cause {
                 "is greater than the maximum required version by CUDA",
             ]),
         ),
-        sign(70, Near(&["_Float32", "_Float128", "_Float64"], r"identifier \W_float(?:32|64|128)x?\W is undefined")),
+        sign(
+            Strong,
+            Near(&["_Float32", "_Float128", "_Float64"], r"identifier \W_float(?:32|64|128)x?\W is undefined"),
+        ),
     ],
     check: Some(check),
     occurs_on: UNIX,

@@ -11,7 +11,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["A newer toolkit does not bring a newer gcc."],
     signs: &[
         sign(
-            80,
+            Strong,
             Near(
                 &["fatal error"],
                 r"fatal error: (?:filesystem|optional|variant|string_view|charconv|span|concepts): no such file",
@@ -20,7 +20,7 @@ pub static CAUSE: Cause = Cause {
         .on(UNIX)
         .with(ABOUT_CUDA),
         sign(
-            88,
+            Decisive,
             Says(&[
                 "You're trying to build PyTorch with a too old version of GCC",
                 "is less than the minimum required version by CUDA",
@@ -37,6 +37,10 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(
+            linux(),
+            "In file included from cuda/step.cu:3:\nutil.h:9:10: fatal error: optional: No such file or directory",
+            Possible,
+        )]
     }
 }

@@ -10,8 +10,8 @@ pub static CAUSE: Cause = Cause {
     avoid: &["A plain g++ package may be another version than gcc, and reinstalling CUDA changes nothing."],
     nature: Nature::Build,
     signs: &[
-        sign(94, Says(&["cannot execute 'cc1plus'", "error trying to exec 'cc1plus'"])),
-        sign(80, Says(&["Failed to preprocess host compiler properties", "Failed to run host compiler"])),
+        sign(Specific, Says(&["cannot execute 'cc1plus'", "error trying to exec 'cc1plus'"])),
+        sign(Strong, Says(&["Failed to preprocess host compiler properties", "Failed to run host compiler"])),
     ],
     check: Some(check),
     occurs_on: UNIX,

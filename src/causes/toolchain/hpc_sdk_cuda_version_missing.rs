@@ -11,7 +11,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Do not install the old version that the message names. The SDK ignores CUDA_HOME."],
     nature: Nature::Build,
     signs: &[sign(
-        95,
+        Specific,
         Says(&[
             "was not installed with this HPC SDK",
             "A CUDA toolkit matching the current driver version",

@@ -12,24 +12,24 @@ pub static CAUSE: Cause = Cause {
     nature: Nature::Build,
     signs: &[
         sign(
-            92,
+            Specific,
             Says(&[
                 "CUDA compiler and CUDA toolkit headers are incompatible",
                 "FindCUDA says CUDA version is",
                 "Found two conflicting CUDA installs",
             ]),
         ),
-        sign(82, Near(&["Unsupported .version"], r"unsupported \.version [0-9.]+; current version")),
-        sign(55, Says(&["Ptx assembly aborted due to errors"])),
-        sign(72, Says(&["ptxas fatal : Value 'sm_30' is not defined"])),
+        sign(Strong, Near(&["Unsupported .version"], r"unsupported \.version [0-9.]+; current version")),
+        sign(Usual, Says(&["Ptx assembly aborted due to errors"])),
+        sign(Strong, Says(&["ptxas fatal : Value 'sm_30' is not defined"])),
         sign(
-            55,
+            Usual,
             Says(&["The CUDA compiler identification is unknown", "is not able to compile a simple test program"]),
         )
         .with(ABOUT_CUDA)
         .unless(Says(&["No CMAKE_CUDA_COMPILER could be found"])),
-        sign(45, Any(&[UNSUPPORTED_ARCHITECTURE, Says(&["mismatches the version that was used to compile"])])),
-        sign(40, Any(&[NO_NVCC, Says(&["std_function.h"])])).with(Says(&["CMAKE_CUDA_COMPILER", "parameter packs"])),
+        sign(Common, Any(&[UNSUPPORTED_ARCHITECTURE, Says(&["mismatches the version that was used to compile"])])),
+        sign(Rare, Any(&[NO_NVCC, Says(&["std_function.h"])])).with(Says(&["CMAKE_CUDA_COMPILER", "parameter packs"])),
     ],
     check: Some(check),
     ..Cause::BLANK
@@ -50,7 +50,7 @@ fn check(machine: &Machine) -> Answer {
         let evidence = format!("{} leads to toolkit {version}, but {}", pointer.name, compiler.describe());
         // Nobody chose the link, and a compiler on PATH overrides it in most builds.
         let claim = if pointer.name.starts_with('/') { Claim::info(evidence) } else { Claim::warning(evidence) };
-        let summary = format!("Put toolkit {version} first in this shell.");
+        let summary = format!("Put toolkit {version} first.");
         let folder = machine.path_in(&toolkit.root, "bin");
         let for_good = variables::prepend_for_good(machine, "PATH", &folder);
         return Ok(claim.fix(variables::prepend(summary, "PATH", &folder)).fix(for_good));

@@ -8,9 +8,9 @@ pub static CAUSE: Cause = Cause {
     fix: "Build in Visual Studio's x64 Native Tools prompt, in a fresh folder.",
     avoid: &["Reinstalling the toolkit does not help."],
     signs: &[
-        sign(90, Says(&["asm operand type size(8) does not match", "32 bit compilation is only supported"]))
+        sign(Decisive, Says(&["asm operand type size(8) does not match", "32 bit compilation is only supported"]))
             .on(WINDOWS),
-        sign(72, Says(&["'cudafe++' died with status 0xC0000005"])).on(WINDOWS),
+        sign(Strong, Says(&["'cudafe++' died with status 0xC0000005"])).on(WINDOWS),
     ],
     nature: Nature::Build,
     occurs_on: WINDOWS,

@@ -10,9 +10,9 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Advice about Linux packages does not apply here."],
     signs: &[
         // Triton falls back to MinGW's gcc, which cannot build its launcher.
-        sign(82, Says(&["gcc.exe"])).on(WINDOWS).with(Says(&["cuda_utils*"])),
+        sign(Strong, Says(&["gcc.exe"])).on(WINDOWS).with(Says(&["cuda_utils*"])),
         sign(
-            94,
+            Specific,
             Says(&[
                 "Cannot find compiler 'cl.exe' in PATH",
                 "Failed to find MSVC",
@@ -25,7 +25,7 @@ pub static CAUSE: Cause = Cause {
         )
         .on(WINDOWS),
         sign(
-            84,
+            Strong,
             Says(&[
                 "Error checking compiler version for cl",
                 "Microsoft Visual C++ 14.0 or greater is required",

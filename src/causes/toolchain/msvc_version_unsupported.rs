@@ -11,7 +11,10 @@ pub static CAUSE: Cause = Cause {
         Installer.",
     avoid: &["Editing the header or passing -allow-unsupported-compiler is risky."],
     nature: Nature::Build,
-    signs: &[sign(96, Says(&["unsupported Microsoft Visual Studio version", "STL1002: Unexpected compiler version"]))],
+    signs: &[sign(
+        Specific,
+        Says(&["unsupported Microsoft Visual Studio version", "STL1002: Unexpected compiler version"]),
+    )],
     check: Some(check),
     occurs_on: WINDOWS,
     ..Cause::BLANK

@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "Errors in std_function.h about parameter packs are a bug of older toolkits.",
     fix: "Give nvcc the project's standard, as in --std=c++17.",
     avoid: &["Do not edit the system's headers."],
-    signs: &[sign(62, Near(&["include/c++"], r"/include/c\+\+/[0-9.]+/[\w/.]+\([0-9]+\): error"))
+    signs: &[sign(Usual, Near(&["include/c++"], r"/include/c\+\+/[0-9.]+/[\w/.]+\([0-9]+\): error"))
         .with(ABOUT_CUDA)
         .unless(Says(&["parameter packs"]))],
     nature: Nature::Build,
@@ -22,6 +22,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(linux(), "nvcc -c a.cu\n/usr/include/c++/9/type_traits(71): error: expected a \";\"", Possible)]
     }
 }

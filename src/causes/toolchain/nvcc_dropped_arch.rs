@@ -11,9 +11,9 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Code built for sm_75 does not run on an older card."],
     nature: Nature::Build,
     signs: &[
-        sign(91, Where(&UNSUPPORTED_ARCHITECTURE, |groups| number(groups) < 75))
+        sign(Decisive, Where(&UNSUPPORTED_ARCHITECTURE, |groups| number(groups) < 75))
             .unless(Says(&["ptxas fatal : Value 'sm_30'"])),
-        sign(60, Where(&UNSUPPORTED_ARCHITECTURE, |groups| number(groups) < 75)),
+        sign(Usual, Where(&UNSUPPORTED_ARCHITECTURE, |groups| number(groups) < 75)),
     ],
     check: Some(check),
     weigh: Some(weigh),

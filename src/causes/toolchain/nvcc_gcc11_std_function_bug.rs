@@ -11,8 +11,8 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Do not edit std_function.h. Another -std flag does not help."],
     nature: Nature::Build,
     signs: &[
-        sign(88, Near(&["std_function.h"], r"c\+\+/11/bits/std_function\.h:(?:435|530)")),
-        sign(94, Says(&["parameter packs not expanded"])).with(Says(&["std_function.h"])),
+        sign(Decisive, Near(&["std_function.h"], r"c\+\+/11/bits/std_function\.h:(?:435|530)")),
+        sign(Specific, Says(&["parameter packs not expanded"])).with(Says(&["std_function.h"])),
     ],
     check: Some(check),
     occurs_on: UNIX,

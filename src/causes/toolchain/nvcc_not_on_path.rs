@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Ignore the shell's hint to install nvidia-cuda-toolkit: that adds a second, older toolkit, and in \
         WSL a Linux driver."],
     nature: Nature::Build,
-    signs: &[sign(68, NO_NVCC), sign(56, NO_CUDA_HOME)],
+    signs: &[sign(Usual, NO_NVCC), sign(Usual, NO_CUDA_HOME)],
     check: Some(check),
     weigh: Some(weigh),
     ..Cause::BLANK
@@ -23,7 +23,7 @@ fn check(machine: &Machine) -> Answer {
         return cannot_tell(format!("Here {}. As another user or in an editor, PATH may differ.", compiler.describe()));
     }
     let folder = compiler.nvcc.rsplit_once(['/', '\\']).map_or("", |(folder, _)| folder);
-    let now = variables::prepend("Put the toolkit first in this shell.", "PATH", folder);
+    let now = variables::prepend("Put the toolkit first.", "PATH", folder);
     Ok(Claim::info(format!("nvcc is in {folder}, and PATH lacks that folder"))
         .fix(now.proved_by(&["nvcc", "--version"]))
         .fix(variables::prepend_for_good(machine, "PATH", folder)))

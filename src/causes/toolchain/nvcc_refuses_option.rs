@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "An architecture that nvcc refuses has a cause of its own.",
     fix: "Pass the host compiler's flags through -Xcompiler, or build with the toolkit that the project names.",
     avoid: &["Reinstalling the driver does not help."],
-    signs: &[sign(84, Near(&["nvcc fatal"], r"nvcc fatal : (?:unknown option|'[^']+': expected a number|value '[^s][^']*' is not defined|a single input file is required|redefinition of argument)")).unless(UNSUPPORTED_ARCHITECTURE)],
+    signs: &[sign(Strong, Near(&["nvcc fatal"], r"nvcc fatal : (?:unknown option|'[^']+': expected a number|value '[^s][^']*' is not defined|a single input file is required|redefinition of argument)")).unless(UNSUPPORTED_ARCHITECTURE)],
     nature: Nature::Build,
     ..Cause::BLANK
 };
@@ -19,6 +19,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(linux(), "nvcc fatal   : Unknown option '-fPIC'", Possible)]
     }
 }

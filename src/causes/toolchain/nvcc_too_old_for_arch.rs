@@ -10,10 +10,10 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Updating the driver does not change nvcc, and a distro's own nvidia-cuda-toolkit is an old one."],
     nature: Nature::Build,
     signs: &[
-        sign(92, Where(&UNSUPPORTED_ARCHITECTURE, |groups| number(groups) >= 75)),
-        sign(50, Where(&UNSUPPORTED_ARCHITECTURE, |groups| number(groups) >= 60)),
+        sign(Specific, Where(&UNSUPPORTED_ARCHITECTURE, |groups| number(groups) >= 75)),
+        sign(Common, Where(&UNSUPPORTED_ARCHITECTURE, |groups| number(groups) >= 60)),
         sign(
-            86,
+            Decisive,
             Near(
                 &["Unsupported gpu architecture", "Unknown CUDA arch"],
                 r"unsupported gpu architecture \W{0,3}(?:compute_)?native|unknown cuda arch \((?:8\.[69]|9\.0|1[0-9]\.)",
@@ -45,7 +45,7 @@ fn lack(machine: &Machine, architecture: u32) -> Answer {
         && newest.version.need("its version").ok() > compiler.version.need("its version").ok()
     {
         let folder = format!("{}/bin", newest.root);
-        claim = claim.fix(variables::prepend("Put the newer toolkit first in this shell.", "PATH", &folder));
+        claim = claim.fix(variables::prepend("Put the newer toolkit first.", "PATH", &folder));
     }
     Ok(claim)
 }

@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Install a later toolkit, and point CUDA_HOME and PATH at it.",
     avoid: &["The CUDA version that nvidia-smi prints is the driver's, and says nothing of nvcc."],
     signs: &[sign(
-        88,
+        Decisive,
         Near(
             &["only supported on CUDA", "or higher is required", "requires CUDA", "but required is at least"],
             r"only supported on cuda [0-9.]+ and (?:above|newer)|cuda [0-9.]+ or higher is required|requires cuda [0-9.]+ or (?:higher|later|newer|above)|not find cuda\w*: found unsuitable version",
@@ -25,6 +25,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(linux(), "RuntimeError: my_ext is only supported on CUDA 11.7 and above.", Possible)]
     }
 }

@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Use ncu or nsys.",
     avoid: &["An older toolkit does not help."],
     signs: &[sign(
-        95,
+        Specific,
         Says(&[
             "nvprof is not supported on devices",
             "profiling is not supported on devices with compute capability",
@@ -24,6 +24,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(linux(), "Warning: nvprof is not supported on devices with compute capability 8.0", Possible)]
     }
 }

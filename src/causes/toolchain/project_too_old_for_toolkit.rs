@@ -10,7 +10,7 @@ pub static CAUSE: Cause = Cause {
         missing FLT_MAX or uint32_t only needs #include <cfloat> or <cstdint>.",
     avoid: &["A newer driver or toolkit does not help."],
     signs: &[sign(
-        72,
+        Strong,
         Near(
             &["is undefined", "is not a template", "has no member"],
             r"\.cuh?\([0-9]+\): error: (?:identifier \x22(?:flt_max|u?int[0-9]+_t|uintptr_t|__shfl\w*|cudabindtexture\w*|cudaunbindtexture|cusparse\w+)\x22 is undefined|texture is not a template|(?:namespace \x22thrust\x22|class \x22cudadeviceprop\x22) has no member)",
@@ -25,6 +25,6 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(linux(), "src/near.cu(41): error: identifier \"FLT_MAX\" is undefined", Possible)]
     }
 }

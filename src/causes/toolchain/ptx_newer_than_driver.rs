@@ -12,10 +12,13 @@ pub static CAUSE: Cause = Cause {
         alone changes nothing."],
     nature: Nature::Build,
     signs: &[
-        sign(95, Cuda(222)),
-        sign(55, Cuda(218)),
-        sign(50, Near(&["Unsupported .version"], r"unsupported \.version [0-9.]+; current version")),
-        sign(86, Near(&["ptxas application ptx input"], r"ptxas application ptx input .{0,40}unsupported \.version")),
+        sign(Specific, Cuda(222)),
+        sign(Usual, Cuda(218)),
+        sign(Common, Near(&["Unsupported .version"], r"unsupported \.version [0-9.]+; current version")),
+        sign(
+            Decisive,
+            Near(&["ptxas application ptx input"], r"ptxas application ptx input .{0,40}unsupported \.version"),
+        ),
     ],
     check: Some(check),
     weigh: Some(weigh),

@@ -12,19 +12,19 @@ pub static CAUSE: Cause = Cause {
     nature: Nature::Build,
     signs: &[
         sign(
-            72,
+            Strong,
             Says(&[
                 "Could not find nvcc, please set CUDAToolkit_ROOT",
                 "Could not find `nvcc` executable in any searched paths",
             ]),
         ),
-        sign(72, Says(&["was requested, but nvcc was not found"])),
-        sign(55, Says(&["No CUDA toolset found"])),
-        sign(70, Near(&["Cannot open include file"], r"include file: 'cu(?:da|da_runtime|da_runtime_api)\.h'")),
-        sign(70, NO_CUDA_HOME),
-        sign(64, NO_NVCC),
+        sign(Strong, Says(&["was requested, but nvcc was not found"])),
+        sign(Usual, Says(&["No CUDA toolset found"])),
+        sign(Strong, Near(&["Cannot open include file"], r"include file: 'cu(?:da|da_runtime|da_runtime_api)\.h'")),
+        sign(Strong, NO_CUDA_HOME),
+        sign(Usual, NO_NVCC),
         sign(
-            68,
+            Usual,
             Says(&[
                 "cuda_runtime.h: No such file",
                 "cuda_runtime_api.h: No such file",

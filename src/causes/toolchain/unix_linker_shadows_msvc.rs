@@ -9,7 +9,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Build from Visual Studio's x64 Native Tools prompt, or move that usr\\bin folder behind Visual \
         Studio's on PATH.",
     avoid: &["Do not delete that link.exe: its own package needs it."],
-    signs: &[sign(92, Says(&["link: extra operand", "link: missing operand"])).on(WINDOWS)],
+    signs: &[sign(Specific, Says(&["link: extra operand", "link: missing operand"])).on(WINDOWS)],
     nature: Nature::Build,
     occurs_on: WINDOWS,
     weigh: Some(weigh),

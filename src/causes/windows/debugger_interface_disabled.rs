@@ -14,10 +14,10 @@ pub static CAUSE: Cause = Cause {
         Windows toolkit either."],
     nature: Nature::StockLimit,
     signs: &[
-        sign(86, Says(&["Could not find CUDA Debugger back-end"])).on(WSL | WINDOWS),
-        sign(95, Says(&["WDDM debugger interface", "EnableDebuggerInterface"])),
+        sign(Decisive, Says(&["Could not find CUDA Debugger back-end"])).on(WSL | WINDOWS),
+        sign(Specific, Says(&["WDDM debugger interface", "EnableDebuggerInterface"])),
         sign(
-            80,
+            Strong,
             Says(&[
                 "Could not start the debugger backend",
                 "CUDBG_ERROR_OS_RESOURCES",
@@ -29,7 +29,7 @@ pub static CAUSE: Cause = Cause {
             ]),
         )
         .on(WSL),
-        sign(72, Says(&["cuda-gdb", "CUDBG_ERROR", "compute-sanitizer ./debug"])).on(WSL).unless(Says(&[
+        sign(Strong, Says(&["cuda-gdb", "CUDBG_ERROR", "compute-sanitizer ./debug"])).on(WSL).unless(Says(&[
             "illegal memory access",
             "Invalid __global__",
             "CUDA Exception",

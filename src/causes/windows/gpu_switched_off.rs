@@ -12,7 +12,7 @@ pub static CAUSE: Cause = Cause {
         to run."],
     signs: &[
         sign(
-            42,
+            Rare,
             Any(&[
                 SMI_SEES_NOTHING,
                 Nvml(15),
@@ -20,7 +20,7 @@ pub static CAUSE: Cause = Cause {
             ]),
         )
         .on(WSL | WINDOWS),
-        sign(34, NO_DEVICE).on(WSL | WINDOWS),
+        sign(Rare, NO_DEVICE).on(WSL | WINDOWS),
     ],
     check: Some(check),
     occurs_on: WSL | WINDOWS,

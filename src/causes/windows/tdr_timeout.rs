@@ -11,11 +11,11 @@ pub static CAUSE: Cause = Cause {
         HKLM\\SYSTEM\\CurrentControlSet\\Control\\GraphicsDrivers, and restart Windows.",
     avoid: &["Do not set TdrLevel to 0: a hung GPU then freezes the whole desktop."],
     signs: &[
-        sign(88, Cuda(702)),
-        sign(86, Says(&["nvlddmkm stopped responding", "VIDEO_TDR_FAILURE", "DXGI_ERROR_DEVICE_HUNG"])),
-        sign(56, Cuda(719)).on(WSL | WINDOWS),
-        sign(52, Cuda(999)).on(WINDOWS).unless(AT_START_UP),
-        sign(42, Cuda(999)).on(WSL).unless(AT_START_UP),
+        sign(Decisive, Cuda(702)),
+        sign(Decisive, Says(&["nvlddmkm stopped responding", "VIDEO_TDR_FAILURE", "DXGI_ERROR_DEVICE_HUNG"])),
+        sign(Usual, Cuda(719)).on(WSL | WINDOWS),
+        sign(Common, Cuda(999)).wins_ties().on(WINDOWS).unless(AT_START_UP),
+        sign(Rare, Cuda(999)).on(WSL).unless(AT_START_UP),
     ],
     weigh: Some(weigh),
     ..Cause::BLANK

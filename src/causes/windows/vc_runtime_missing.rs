@@ -14,20 +14,23 @@ pub static CAUSE: Cause = Cause {
     fix: "Install the latest x64 Visual C++ Redistributable from Microsoft.",
     avoid: &["Never take a DLL from a download site. Reinstalling CUDA does not help."],
     signs: &[
-        sign(92, Says(&["Visual C++ Redistributable is not installed", "vcruntime140*", "msvcp140*", "libomp140*"]))
-            .on(WINDOWS)
-            .with(Says(&["not found", "not installed", "is missing", "WinError 126", "failed"])),
         sign(
-            78,
+            Specific,
+            Says(&["Visual C++ Redistributable is not installed", "vcruntime140*", "msvcp140*", "libomp140*"]),
+        )
+        .on(WINDOWS)
+        .with(Says(&["not found", "not installed", "is missing", "WinError 126", "failed"])),
+        sign(
+            Strong,
             Near(&["Error loading"], r"error loading \W[^\x22]*(?:fbgemm|c10|shm|asmjit|torch_python|torch_cpu)\.dll"),
         )
         .on(WINDOWS),
         sign(
-            55,
+            Usual,
             Says(&["DLL initialization routine failed", "DLL load failed while importing onnxruntime_pybind11_state"]),
         )
         .on(WINDOWS),
-        sign(24, wanted::GPU_LIBRARY).on(WINDOWS),
+        sign(Hint, wanted::GPU_LIBRARY).on(WINDOWS),
     ],
     weigh: Some(weigh),
     inspect: Some(inspect),

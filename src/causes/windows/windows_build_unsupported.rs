@@ -11,12 +11,12 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Reinstalling drivers does not help, and old guides that send you to the Insider programme are \
         out of date."],
     signs: &[
-        sign(66, Says(&["dxcore initialization failed"])).on(WSL | CONTAINER),
-        sign(62, DRIVER_NEVER_ANSWERS).on(WSL),
-        sign(58, NO_NVML).on(WSL).with(CONTAINER_HOOK),
-        sign(50, Any(&[NO_DRIVER, SMI_FAILS])).on(WSL),
-        sign(48, Any(&[NO_DEVICE, Cuda(46), Cuda(35)])).on(WSL),
-        sign(40, Nvml(17)).on(WSL),
+        sign(Usual, Says(&["dxcore initialization failed"])).on(WSL | CONTAINER),
+        sign(Usual, DRIVER_NEVER_ANSWERS).on(WSL),
+        sign(Usual, NO_NVML).on(WSL).with(CONTAINER_HOOK),
+        sign(Common, Any(&[NO_DRIVER, SMI_FAILS])).on(WSL),
+        sign(Common, Any(&[NO_DEVICE, Cuda(46), Cuda(35)])).on(WSL),
+        sign(Rare, Nvml(17)).on(WSL),
     ],
     check: Some(check),
     occurs_on: WSL,

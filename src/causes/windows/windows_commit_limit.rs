@@ -10,13 +10,13 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Scripts that patch the DLLs are risky, and are undone by every update."],
     signs: &[
         sign(
-            93,
+            Specific,
             Near(
                 &["Error loading"],
                 r"页面文件太小|ページング ファイルが小さすぎ|файл подкачки слишком мал|auslagerungsdatei ist zu klein",
             ),
         ),
-        sign(93, Says(&["WinError 1455", "paging file is too small", "os error 1455"])),
+        sign(Specific, Says(&["WinError 1455", "paging file is too small", "os error 1455"])),
     ],
     occurs_on: WINDOWS,
     weigh: Some(weigh),

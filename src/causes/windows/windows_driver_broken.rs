@@ -11,15 +11,15 @@ pub static CAUSE: Cause = Cause {
         laptop may need its maker's version.",
     avoid: &["Do not copy nvml.dll or nvcuda.dll from elsewhere, and do not install anything inside WSL."],
     signs: &[
-        sign(70, SMI_FAILS).on(WINDOWS),
+        sign(Strong, SMI_FAILS).on(WINDOWS),
         sign(
-            66,
+            Usual,
             Any(&[Nvml(12), Says(&["failed to load nvml.dll", "couldn't find nvml.dll", "Can't load NVML library"])]),
         )
         .on(WINDOWS),
-        sign(65, Cuda(999)).on(WSL | WINDOWS).with(Says(&["cudaMallocManaged", "cuMemAllocManaged"])),
-        sign(45, Any(&[Cuda(999), Nvml(999), SMI_SEES_NOTHING])).on(WSL | WINDOWS),
-        sign(42, SMI_FAILS).on(WSL),
+        sign(Usual, Cuda(999)).on(WSL | WINDOWS).with(Says(&["cudaMallocManaged", "cuMemAllocManaged"])),
+        sign(Common, Any(&[Cuda(999), Nvml(999), SMI_SEES_NOTHING])).on(WSL | WINDOWS),
+        sign(Rare, SMI_FAILS).on(WSL),
     ],
     check: Some(check),
     occurs_on: WSL | WINDOWS,

@@ -9,8 +9,8 @@ pub static CAUSE: Cause = Cause {
     fix: "Use the program's last release for that Windows, or upgrade Windows.",
     avoid: &["Do not copy system DLLs in."],
     signs: &[
-        sign(86, Says(&["api-ms-win-core-*"])).on(WINDOWS).with(ABOUT_CUDA),
-        sign(36, Near(&["Error loading"], r"error loading \W[^\x22]*torch.lib")).on(WINDOWS),
+        sign(Decisive, Says(&["api-ms-win-core-*"])).on(WINDOWS).with(ABOUT_CUDA),
+        sign(Rare, Near(&["Error loading"], r"error loading \W[^\x22]*torch.lib")).on(WINDOWS),
     ],
     occurs_on: WINDOWS,
     ..Cause::BLANK
@@ -22,6 +22,10 @@ pub mod tests {
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
-        vec![]
+        vec![logged(
+            native_windows(),
+            "torch_cuda.dll: api-ms-win-core-path-l1-1-0.dll is missing, so CUDA cannot load",
+            Possible,
+        )]
     }
 }

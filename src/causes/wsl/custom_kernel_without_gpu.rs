@@ -12,8 +12,8 @@ pub static CAUSE: Cause = Cause {
     avoid: &["NVIDIA's Linux kernel module is no substitute: the virtual machine has no PCI GPU for it to \
         drive."],
     signs: &[
-        sign(48, Nvml(17)).on(WSL),
-        sign(50, Says(&["/dev/dxg: No such file", "cannot access '/dev/dxg'", "cannot open /dev/dxg"])),
+        sign(Common, Nvml(17)).on(WSL),
+        sign(Common, Says(&["/dev/dxg: No such file", "cannot access '/dev/dxg'", "cannot open /dev/dxg"])).wins_ties(),
     ],
     check: Some(check),
     occurs_on: WSL,

@@ -16,9 +16,9 @@ pub static CAUSE: Cause = Cause {
     fix: "Back the distro up with wsl --export, and install a current one beside it.",
     avoid: &["Never run wsl --unregister without a backup: it deletes every file in the distro."],
     signs: &[
-        sign(90, Near(&["GLIBC_"], r"glibc_[0-9.]+'? not found \(required by /usr/lib/wsl/")),
-        sign(62, Cuda(999)).on(WSL).with(Says(&["failed to cudaGetDevice"])),
-        sign(40, Cuda(999)).on(WSL),
+        sign(Decisive, Near(&["GLIBC_"], r"glibc_[0-9.]+'? not found \(required by /usr/lib/wsl/")),
+        sign(Usual, Cuda(999)).on(WSL).with(Says(&["failed to cudaGetDevice"])),
+        sign(Rare, Cuda(999)).on(WSL),
     ],
     check: Some(check),
     occurs_on: WSL,

@@ -10,8 +10,8 @@ pub static CAUSE: Cause = Cause {
     fix: "Run wsl --update and wsl --shutdown, then start WSL from a terminal that is not elevated.",
     avoid: &["Do not make a habit of running as administrator."],
     signs: &[
-        sign(68, SMI_FAILS).on(WSL).with(Says(&["Failed to properly shut down NVML: Driver Not Loaded"])),
-        sign(45, SMI_FAILS).on(WSL),
+        sign(Usual, SMI_FAILS).on(WSL).with(Says(&["Failed to properly shut down NVML: Driver Not Loaded"])),
+        sign(Common, SMI_FAILS).on(WSL),
     ],
     weigh: Some(weigh),
     occurs_on: WSL,

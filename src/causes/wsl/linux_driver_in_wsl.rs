@@ -23,7 +23,7 @@ pub static CAUSE: Cause = Cause {
     ],
     signs: &[
         sign(
-            80,
+            Strong,
             Near(
                 &["libcuda.so", "libnvidia-"],
                 r"/usr/lib(?:64|/x86_64-linux-gnu)/lib(?:cuda|nvidia-[\w-]+)\.so\.[0-9]{3}\.",
@@ -31,13 +31,13 @@ pub static CAUSE: Cause = Cause {
         )
         .on(WSL)
         .with(Says(&["unable to load", "failed", "error"])),
-        sign(64, NO_DEVICE).on(WSL),
-        sign(60, SMI_FAILS).on(WSL),
-        sign(70, Any(&[Nvml(18), Cuda(803), Cuda(221)])).on(WSL),
-        sign(72, Says(&["Module nvidia not found", "You do not appear to have an NVIDIA GPU supported"])).on(WSL),
-        sign(44, GPU_UNUSED).on(WSL),
-        sign(82, SEGFAULT).on(WSL).with(Says(&["libnvidia-ptxjitcompiler"])),
-        sign(18, SEGFAULT).on(WSL),
+        sign(Usual, NO_DEVICE).wins_ties().on(WSL),
+        sign(Usual, SMI_FAILS).wins_ties().on(WSL),
+        sign(Strong, Any(&[Nvml(18), Cuda(803), Cuda(221)])).on(WSL),
+        sign(Strong, Says(&["Module nvidia not found", "You do not appear to have an NVIDIA GPU supported"])).on(WSL),
+        sign(Rare, GPU_UNUSED).on(WSL),
+        sign(Strong, SEGFAULT).on(WSL).with(Says(&["libnvidia-ptxjitcompiler"])),
+        sign(Hint, SEGFAULT).on(WSL),
     ],
     check: Some(check),
     occurs_on: WSL,
@@ -84,7 +84,7 @@ fn foreign_jit(machine: &Machine, has_packages: bool) -> Option<Claim> {
     let mut claim = Claim::failure(failure).possible_if(has_crashed).evidence(evidence);
     if let Some(newest) = machine.wsl().ok()?.driver_store.last() {
         let folder = format!("{DRIVER_STORE}/{}", newest.name);
-        let summary = "For now, have the loader look in the driver store first. This helps in this shell only.";
+        let summary = "Have the loader look in the driver store first.";
         let detour = variables::prepend(summary, "LD_LIBRARY_PATH", &folder);
         claim = claim.fix(detour.side_effect("That folder's name changes with each Windows driver."));
     }

@@ -13,13 +13,13 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Renaming a DLL does not make it a Linux library. Do not share one environment between Windows and \
         WSL."],
     signs: &[
-        sign(80, Says(&["is not designed to run on Windows", "WinError 193"]))
+        sign(Strong, Says(&["is not designed to run on Windows", "WinError 193"]))
             .on(WINDOWS)
             .with(Any(&[ABOUT_CUDA, Says(&["torch*", "linux-gnu.so"])])),
-        sign(86, Near(&["invalid ELF header"], r"\.(?:dll|pyd|so[.0-9]*): invalid elf header"))
+        sign(Decisive, Near(&["invalid ELF header"], r"\.(?:dll|pyd|so[.0-9]*): invalid elf header"))
             .on(WSL)
             .with(Any(&[ABOUT_CUDA, Says(&["bitsandbytes*"])])),
-        sign(28, wanted::GPU_LIBRARY).on(WSL),
+        sign(Hint, wanted::GPU_LIBRARY).on(WSL),
     ],
     weigh: Some(weigh),
     occurs_on: WSL | WINDOWS,

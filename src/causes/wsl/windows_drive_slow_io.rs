@@ -12,14 +12,14 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Going back to WSL1 makes those files faster and loses the GPU."],
     signs: &[
         sign(
-            40,
+            Rare,
             Near(
                 &["Loaded the model in", "checkpoint shards", "load time"],
                 r"loaded the model in [0-9]{3}|shards.*[0-9]{2}\.[0-9]+s/it|load time = [0-9]{6}",
             ),
         )
         .on(WSL),
-        sign(45, Says(&["Filesystem type for checkpoints: 9P"])).on(WSL),
+        sign(Common, Says(&["Filesystem type for checkpoints: 9P"])).on(WSL),
     ],
     check: Some(check),
     occurs_on: WSL,

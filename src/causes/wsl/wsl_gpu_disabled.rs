@@ -13,9 +13,9 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Do not install a Linux driver to supply the missing files. It cannot reach the GPU, and it \
         breaks CUDA once the GPU is back."],
     signs: &[
-        sign(44, Nvml(17)).on(WSL),
-        sign(49, Says(&["/dev/dxg: No such file", "cannot access '/dev/dxg'", "cannot open /dev/dxg"])),
-        sign(35, Any(&[NO_LIBCUDA, NO_NVML, NO_DRIVER])).on(WSL),
+        sign(Rare, Nvml(17)).on(WSL),
+        sign(Common, Says(&["/dev/dxg: No such file", "cannot access '/dev/dxg'", "cannot open /dev/dxg"])),
+        sign(Rare, Any(&[NO_LIBCUDA, NO_NVML, NO_DRIVER])).on(WSL),
     ],
     check: Some(check),
     occurs_on: WSL,

@@ -8,7 +8,7 @@ pub static CAUSE: Cause = Cause {
     not_this: "An older kernel on which the probe passes is fine.",
     fix: "Run wsl --update, then wsl --shutdown.",
     avoid: &["A kernel package from the distro has no effect: WSL never boots it."],
-    signs: &[sign(48, NO_DRIVER).on(WSL), sign(38, DRIVER_NEVER_ANSWERS).on(WSL), sign(34, SMI_FAILS).on(WSL)],
+    signs: &[sign(Common, NO_DRIVER).on(WSL), sign(Rare, DRIVER_NEVER_ANSWERS).on(WSL), sign(Rare, SMI_FAILS).on(WSL)],
     check: Some(check),
     occurs_on: WSL,
     ..Cause::BLANK

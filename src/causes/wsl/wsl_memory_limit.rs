@@ -14,7 +14,7 @@ pub static CAUSE: Cause = Cause {
     ],
     signs: &[
         sign(
-            56,
+            Usual,
             Any(&[
                 Says(&[
                     "Signal 9 (SIGKILL) received",
@@ -26,14 +26,14 @@ pub static CAUSE: Cause = Cause {
             ]),
         )
         .on(WSL),
-        sign(88, Says(&["Out of memory: Killed process", "oom-kill:", "invoked oom-killer"])).on(WSL),
+        sign(Decisive, Says(&["Out of memory: Killed process", "oom-kill:", "invoked oom-killer"])).on(WSL),
         sign(
-            55,
+            Usual,
             Near(&["killed"], r"(?:^|[\]|:%)]|it/s|s/it)killed$|[0-9]+ killed [a-z./]|^\[[0-9]+\]\+? [0-9]* killed"),
         )
         .on(WSL),
         sign(
-            50,
+            Common,
             Says(&[
                 "exit code 137",
                 "exited with code 137",

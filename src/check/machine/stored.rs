@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::Machine;
 use crate::facts::{Facts, Readings};
-use crate::report::{Failure, Fault, Report, Status, Step, StepId};
+use crate::report::{Failure, Fault, Report, Skip, Status, Step, StepId};
 
 impl Machine {
     /// What the run does not hold is unreadable in the machine.
@@ -25,9 +25,9 @@ fn as_reported(step: &Step) -> Option<Step> {
     if let Some(failure) = &step.failure {
         return Some(Step { elapsed_ms: step.elapsed_ms, ..Step::failed(step.id, step.device, failure.clone()) });
     }
-    if step.detail == Step::OPTIONAL_AND_MISSING {
+    if step.skip() == Some(Skip::OptionalAndMissing) {
         return Some(Step::failed(step.id, None, Failure::new(Fault::NotFound, "dlopen", "no such file")));
     }
-    let was_added = step.id < StepId::Library || step.status == Status::Blocked || step.detail == Step::NOT_REACHED;
+    let was_added = step.id < StepId::Library || step.status == Status::Blocked || step.skip().is_some();
     (!was_added).then(|| step.clone())
 }

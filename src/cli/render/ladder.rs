@@ -30,7 +30,7 @@ pub fn folded(page: &mut Page, steps: &[Step]) {
 fn needs_a_row(step: &Step) -> bool {
     match step.status {
         Status::Passed | Status::Blocked => false,
-        Status::Skipped => step.detail != Step::NOT_REACHED && step.detail != Step::OPTIONAL_AND_MISSING,
+        Status::Skipped => step.skip().is_none(),
         _ => true,
     }
 }

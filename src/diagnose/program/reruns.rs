@@ -64,7 +64,7 @@ impl Rerun<'_> {
                 self.control.progress(&format!("Running the program again with the fix for {}", suspect.cause.id));
                 let mut unchanged = self.whole_command();
                 remedy.outcome = self.prove(&unchanged, &changes);
-                if remedy.outcome.detail == SETS_IT_ITSELF
+                if remedy.outcome.misses_its_target
                     && let Some(process) = self.first.main_process()
                 {
                     unchanged = self.without_launcher(process);
@@ -151,7 +151,7 @@ impl Rerun<'_> {
             self.first.main_process().is_some() && !self.first.used_the_gpu() && !self.first.ended_badly();
 
         Ok(if changes.iter().filter_map(Change::variable).any(was_undone) {
-            Outcome::untried(SETS_IT_ITSELF)
+            Outcome { misses_its_target: true, ..Outcome::untried(SETS_IT_ITSELF) }
         } else if has_failed(&stdout.finish()) || has_failed(&stderr.finish()) {
             Outcome::failed("With this change, the program still printed a CUDA error.")
         } else if let Some(error) = again.driver_errors().first() {

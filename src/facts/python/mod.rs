@@ -25,9 +25,6 @@ use crate::os;
 use crate::report::{Fact, Lossy, StepId, Unknown, Version};
 use crate::target::Target;
 
-/// How a Python was chosen that the user has not named, and that must not be run.
-pub const OF_THE_PROJECT: &str = "the working folder";
-
 /// The first statement keeps a `json.py` in the current folder from being run.
 const DESCRIBE: &str = "import sys; sys.path = [p for p in sys.path if p]; import json, sysconfig; \
     print(); print(json.dumps({'version': '%d.%d' % sys.version_info[:2], 'path': sys.path, \
@@ -37,6 +34,9 @@ const DESCRIBE: &str = "import sys; sys.path = [p for p in sys.path if p]; impor
 pub struct Python {
     pub interpreter: String,
     pub chosen_by: String,
+    /// Nobody has chosen it, so it is read and never run.
+    #[serde(skip)]
+    pub is_only_in_the_working_folder: bool,
     pub version: String,
     /// Only those that bear on CUDA, by their normalised names.
     pub packages: BTreeMap<String, Version>,
@@ -112,7 +112,8 @@ pub(super) fn collect(context: &Context) -> Fact<Python> {
         && let Some(prefix) = project::find(environment)
         && let Some(interpreter) = in_prefix(&prefix)
     {
-        return Fact::present(read(&interpreter, OF_THE_PROJECT.to_owned(), project::describe(&prefix), environment));
+        let python = read(&interpreter, "the working folder".to_owned(), project::describe(&prefix), environment);
+        return Fact::present(Python { is_only_in_the_working_folder: true, ..python });
     }
     let Some((interpreter, chosen_by)) = choose(context) else { return Fact::Absent };
     let said = context.ask(&interpreter, &["-B", "-c", DESCRIBE]);
@@ -170,6 +171,7 @@ fn read(interpreter: &Path, chosen_by: String, description: Description, environ
     Python {
         interpreter: files::show(interpreter),
         chosen_by,
+        is_only_in_the_working_folder: false,
         unmet_requirements: Fact::present(requirements::unmet(&distributions, &version)),
         llama_cpp_back_ends: (!back_ends.is_empty()).then_some(back_ends).into(),
         version,

@@ -8,7 +8,10 @@ use crate::report::{Command, Fix, Need, Trial};
 /// One way to mend a cause.
 #[derive(Clone, Debug)]
 pub struct Remedy {
+    /// It starts with a verb.
     pub summary: String,
+    /// Where a change of variables is made, as a sentence starts.
+    pub place: Option<String>,
     pub actions: Vec<Action>,
     /// Those that only this machine's facts show. The actions add their own.
     pub side_effects: Vec<String>,
@@ -40,26 +43,26 @@ pub struct Outcome {
     pub trial: Trial,
     /// What happened, or why there was no trial.
     pub detail: String,
-    /// It edits a line that no new terminal runs.
-    pub is_unread: bool,
+    /// The change never reaches its target: no new terminal runs that line, or the program sets the variable again.
+    pub misses_its_target: bool,
 }
 
 impl Outcome {
     pub fn proved(detail: impl Into<String>) -> Self {
-        Self { trial: Trial::Proved, detail: detail.into(), is_unread: false }
+        Self { trial: Trial::Proved, detail: detail.into(), misses_its_target: false }
     }
 
     pub fn failed(detail: impl Into<String>) -> Self {
-        Self { trial: Trial::Failed, detail: detail.into(), is_unread: false }
+        Self { trial: Trial::Failed, detail: detail.into(), misses_its_target: false }
     }
 
     pub fn unread() -> Self {
         let detail = "A new terminal does not get the setting from there, so it cannot show what this does.";
-        Self { is_unread: true, ..Self::untried(detail) }
+        Self { misses_its_target: true, ..Self::untried(detail) }
     }
 
     pub fn untried(detail: impl Into<String>) -> Self {
-        Self { trial: Trial::Untried, detail: detail.into(), is_unread: false }
+        Self { trial: Trial::Untried, detail: detail.into(), misses_its_target: false }
     }
 }
 
@@ -67,6 +70,7 @@ impl Remedy {
     pub fn new(summary: impl Into<String>, actions: impl IntoIterator<Item = Action>) -> Self {
         Self {
             summary: summary.into(),
+            place: None,
             actions: actions.into_iter().collect(),
             side_effects: Vec::new(),
             intent: None,
@@ -83,7 +87,13 @@ impl Remedy {
     }
 
     pub fn in_this_shell(summary: impl Into<String>, change: Change) -> Self {
-        Self::new(summary, [Action::Variable(change)])
+        Self { place: Some("In this shell".to_owned()), ..Self::new(summary, [Action::Variable(change)]) }
+    }
+
+    pub fn sentence(&self) -> String {
+        let Some(place) = &self.place else { return self.summary.clone() };
+        let (first, rest) = self.summary.split_at(1);
+        format!("{place}, {}{rest}", first.to_lowercase())
     }
 
     /// The first of several ways to one intent, with the others as its fallbacks.
@@ -145,7 +155,7 @@ impl Remedy {
             _ => None,
         });
         Fix {
-            summary: self.summary.clone(),
+            summary: self.sentence(),
             trial: self.outcome.trial,
             trial_detail: self.outcome.detail.clone(),
             apply_with,

@@ -99,7 +99,7 @@ impl Journal {
                 return Err(error).context("cannot lock the journal");
             }
             ensure!(!control.is_cancelled(), "the run was cancelled");
-            control.progress("Waiting for another cudoctor fix or undo to end");
+            control.waiting("Waiting for another cudoctor fix or undo to end");
             thread::sleep(Duration::from_millis(50));
         }
         Ok(Self { folder, _lock: lock })

@@ -11,7 +11,7 @@ use crate::fix::action::Action;
 use crate::fix::verify::{Link, shortfall};
 use crate::job_control::JobControl;
 use crate::judge;
-use crate::report::{Severity, Status, StepId};
+use crate::report::{Report, Severity, Status, StepId};
 use crate::tools::{self, Setting};
 
 impl Fixer<'_> {
@@ -48,6 +48,7 @@ impl Fixer<'_> {
     ) -> Result<()> {
         let _lock = self.doctor.lock(&world.own, control, &mut Vec::new())?;
         let Machine { facts, readings, steps, .. } = &after.machine;
+        let mut results = String::new();
         for id in changed_frameworks(links, &after.machine) {
             for checked in
                 tools::check(Setting { facts, readings, steps, control }, &after.target.environment, Some(id))?
@@ -56,17 +57,18 @@ impl Fixer<'_> {
                 match step.status {
                     Status::Failed => bail!("{label} fails with it: {}", step.detail),
                     Status::Passed => {
-                        let report = &mut after.report;
-                        let before = judge::not_run(&report.frameworks_not_run);
-                        report.frameworks_not_run.retain(|name| name != label);
-                        let rest = judge::not_run(&report.frameworks_not_run);
-                        report.summary =
-                            format!("{} {label} ran on the GPU.{rest}", report.summary.replace(&before, ""));
+                        after.report.frameworks_not_run.retain(|name| name != label);
+                        results += &format!(" {label} ran on the GPU.");
                     }
-                    _ => after.report.summary += &format!(" {label} was not run: {}.", step.detail),
+                    _ => results += &format!(" {label} was not run: {}.", step.detail),
                 }
                 after.report.steps.push(step);
             }
+        }
+        if !results.is_empty() {
+            let Report { verdict, findings, frameworks_not_run, summary, .. } = &mut after.report;
+            *summary =
+                judge::summary(&after.machine, *verdict, findings) + &results + &judge::not_run(frameworks_not_run);
         }
         Ok(())
     }

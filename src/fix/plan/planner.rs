@@ -200,7 +200,7 @@ fn by_hand(claim: &Claim) -> String {
     else {
         return format!("Its fix is yours to make: {}", causes::get(claim.cause).fix);
     };
-    let advice = [std::slice::from_ref(&remedy.summary), &remedy.side_effects[..]].concat().join(" ");
+    let advice = [vec![remedy.sentence()], remedy.side_effects.clone()].concat().join(" ");
     if remedy.changes().is_some() {
         return format!(
             "cudoctor found no line that it can change, so look where the variable is set. Until then: {advice}"

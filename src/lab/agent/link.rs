@@ -37,14 +37,6 @@ pub struct Link<'a> {
     pub has_become_a_clone: bool,
 }
 
-pub enum Start {
-    /// The request has expired meanwhile, as when this machine slept.
-    TooLate,
-    Go {
-        with_heartbeats: bool,
-    },
-}
-
 impl<'a> Link<'a> {
     pub fn new(doctor: &'a Doctor, viewer: Viewer, credentials: Credentials, schedule: &Schedule) -> Result<Self> {
         let Credentials { enrolment_token, moved_from } = credentials;
@@ -155,7 +147,7 @@ impl<'a> Link<'a> {
             silent_after_seconds: self.silent_after_seconds,
             outcome: self.outcome.clone(),
             working_on: None,
-            only_visits: Some(self.only_visits),
+            only_visits: self.only_visits,
             insists: false,
         }
     }
@@ -184,10 +176,11 @@ impl<'a> Link<'a> {
         self.doctor.history.store()?.leave_viewer(&self.membership.viewer).map(|()| was_heard)
     }
 
-    pub fn start(&self, offer: &Offer) -> Result<Start> {
-        match self.call("start", &Starting { request: offer.id.clone(), heartbeats: true }) {
-            Err(error) if Refusal::is_among(&error, &[409]) => Ok(Start::TooLate),
-            answer => Ok(Start::Go { with_heartbeats: answer?["heartbeats"] == true }),
+    /// False if the request has expired meanwhile, as when this machine slept.
+    pub fn start(&self, offer: &Offer) -> Result<bool> {
+        match self.call("start", &Starting { request: offer.id.clone() }) {
+            Err(error) if Refusal::is_among(&error, &[409]) => Ok(false),
+            answer => answer.map(|_| true),
         }
     }
 

@@ -23,7 +23,7 @@ use crate::job_control::JobControl;
 use crate::report::{Report, Verdict, secrets};
 use crate::request::Request;
 use crate::store::Outcome;
-use link::{Link, Start};
+use link::Link;
 use protocol::{HEARTBEAT, LONGEST_WAIT_SECONDS, Offer, RemoteJob};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -127,8 +127,10 @@ impl<'a> Agent<'a> {
             self.link.upload()?;
         }
         let Some(offer) = self.link.check_in(wait_seconds)? else { return Ok(false) };
-        let Start::Go { with_heartbeats } = self.link.start(&offer)? else { return Ok(true) };
-        let (run, error) = match self.work_on(&offer, with_heartbeats) {
+        if !self.link.start(&offer)? {
+            return Ok(true);
+        }
+        let (run, error) = match self.work_on(&offer) {
             Ok(report) => (Some(report.id.clone()), shortfall(&report)),
             Err(_) if self.examiner.signals.is_cancelled() => {
                 // The viewer finds out by itself if it does not hear this.
@@ -143,11 +145,11 @@ impl<'a> Agent<'a> {
         Ok(true)
     }
 
-    fn work_on(&mut self, offer: &Offer, with_heartbeats: bool) -> Result<Report> {
+    fn work_on(&mut self, offer: &Offer) -> Result<Report> {
         let (link, (working, has_ended)) = (&mut self.link, mpsc::channel::<()>());
         thread::scope(|scope| {
             scope.spawn(move || {
-                while with_heartbeats && has_ended.recv_timeout(HEARTBEAT) == Err(mpsc::RecvTimeoutError::Timeout) {
+                while has_ended.recv_timeout(HEARTBEAT) == Err(mpsc::RecvTimeoutError::Timeout) {
                     // Trouble that lasts shows at the check-in after the job.
                     let _ = link.say_working(offer);
                 }

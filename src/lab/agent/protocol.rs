@@ -11,7 +11,7 @@ use crate::request::{BadRequest, BenchChoices, Work};
 use crate::store::Outcome;
 
 /// It goes up only for a change that the other side cannot ignore.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 /// Below the idle limits of common proxies and of NAT.
 pub const LONGEST_WAIT_SECONDS: u32 = 25;
 /// Covers a wait at the viewer, a wait for the GPU's lock, and a probe of a driver that hangs.
@@ -36,9 +36,6 @@ pub struct Joining {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Starting {
     pub request: String,
-    /// The host will check in while it works, if the answer has `heartbeats` too.
-    #[serde(default)]
-    pub heartbeats: bool,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -59,9 +56,9 @@ pub struct CheckIn {
     /// The request that it is working on.
     #[serde(default)]
     pub working_on: Option<String>,
-    /// It runs with `--once`. Without this, a `silent_after_seconds` above 150 says so.
+    /// It runs with `--once`.
     #[serde(default)]
-    pub only_visits: Option<bool>,
+    pub only_visits: bool,
     /// Set when the viewer has answered 409 to this very check-in. It then makes the host a clone.
     #[serde(default)]
     pub insists: bool,

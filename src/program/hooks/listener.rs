@@ -60,7 +60,7 @@ fn listen(pipe: &File, end: &PipeReader) -> Tally {
 
         // Only what is queued is read, since a child that outlives the program may go on writing.
         let mut queued = Vec::new();
-        let _ = pipe.take(rustix::io::ioctl_fionread(pipe).unwrap_or(0)).read_to_end(&mut queued);
+        let _ = pipe.take(crate::os::ioctl::queued_bytes(pipe).unwrap_or(0) as u64).read_to_end(&mut queued);
         reader.feed(&queued, |note| tally.take(note));
         if has_ended {
             return tally;

@@ -2,10 +2,9 @@
 
 use super::Model;
 use crate::facts::startup_files::ADDRESS_SPACE;
-use crate::facts::wsl::config::WSL_CONF;
 use crate::fix::action::{Change, Edit};
+use crate::testing::RUNTIME_CONFIG;
 use crate::testing::files::{assignments, text_with};
-use crate::testing::{Fact, RUNTIME_CONFIG};
 
 impl Model {
     pub(super) fn edit(&mut self, edit: &Edit) {
@@ -13,26 +12,18 @@ impl Model {
         let after = String::from_utf8(crate::fix::apply::edited(edit, before.as_bytes())).unwrap();
         let machine = self.machine.clone();
         match edit.file.as_str() {
-            WSL_CONF => self.machine = machine.with_wsl_conf(&after),
             RUNTIME_CONFIG => self.machine = machine.with_file(RUNTIME_CONFIG, &after),
-            file if file.ends_with(".wslconfig") => self.machine = machine.with_wslconfig(&after),
             file if file.starts_with("/etc/ld.so") => {
                 let gone = before.lines().filter(|line| !after.lines().any(|kept| kept == *line));
                 self.unlisted_folders.extend(gone.map(str::to_owned));
             }
             file => self.start_a_new_shell(file, &before, &after),
         }
-        let has_no_setting =
-            |config: Option<&crate::facts::wsl::config::Config>| config.is_some_and(|it| it.settings.is_empty());
-        let configs = [self.machine.wsl_conf(), self.machine.wslconfig()];
-        self.is_restart_due |= configs.into_iter().any(|config| config.is_ok_and(has_no_setting));
     }
 
     pub(super) fn add_line(&mut self, file: &str, line: &str) {
         if file.starts_with("/etc/ld.so.conf.d/") && file.ends_with(".conf") {
             self.listed_folders.push(line.to_owned());
-        } else if file.starts_with("/etc/modprobe.d/") && line == "options nvidia_uvm uvm_disable_hmm=1" {
-            self.machine.facts.kernel_modules.inner().hmm_disabled = Fact::present(true);
         }
     }
 

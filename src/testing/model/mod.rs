@@ -18,32 +18,29 @@ pub struct Model {
     /// Changes to `ld.so.conf`, which count once the cache is rebuilt.
     unlisted_folders: Vec<String>,
     listed_folders: Vec<String>,
-    /// Something has changed that counts once WSL or the computer has restarted.
-    is_restart_due: bool,
 }
 
-/// False for a fix that a person carries out, and for one whose effect no fact would show.
+/// False where only a real machine can tell: for a person's step, a restart, and a new driver or distro. The look-alike
+/// machines test what can be tested of those.
 pub fn can_model(actions: &[Action]) -> bool {
-    use Action::{ByHand, System, Windows};
-    let is_opaque = |action: &Action| {
-        matches!(
-            action,
-            ByHand(None)
-                | Windows(WindowsStep::Open(_))
-                | System(SystemStep::RegisterToolkitWithDocker | SystemStep::AddNvidiasRepository(_))
-        )
-    };
-    actions != [Action::REBOOT] && !actions.iter().any(is_opaque)
+    use {SystemStep as Linux, WindowsStep as Windows};
+    actions.iter().all(|action| match action {
+        Action::ByHand(need) => !matches!(need, None | Some(Need::Reboot)),
+        Action::System(step) => matches!(
+            step,
+            Linux::BuildKernelModules
+                | Linux::GenerateCdiSpec(_)
+                | Linux::UseDockerContext { .. }
+                | Linux::LoadModule(_)
+        ),
+        Action::Windows(step) => matches!(step, Windows::SwitchToWddm(_) | Windows::CopyFiles { .. }),
+        _ => true,
+    })
 }
 
 impl Model {
     pub fn after(machine: &Machine, actions: &[Action]) -> Machine {
-        let mut model = Self {
-            machine: machine.clone(),
-            unlisted_folders: Vec::new(),
-            listed_folders: Vec::new(),
-            is_restart_due: false,
-        };
+        let mut model = Self { machine: machine.clone(), unlisted_folders: Vec::new(), listed_folders: Vec::new() };
         actions.iter().for_each(|action| model.apply(action));
         model.probe_again(machine);
         model.machine
@@ -74,7 +71,6 @@ impl Model {
             }
             Action::System(step) => self.run_on_linux(step),
             Action::Windows(step) => self.run_on_windows(step),
-            Action::ByHand(Some(Need::Reboot)) => self.restart(),
             Action::ByHand(_) | Action::CopyFolder { .. } => {}
             other => panic!("the model does not know what {other:?} does"),
         }
@@ -83,13 +79,10 @@ impl Model {
     fn run_on_linux(&mut self, step: &SystemStep) {
         let facts = &mut self.machine.facts;
         match step {
-            SystemStep::InstallUbuntusDriver => self.machine = linux(),
             SystemStep::BuildKernelModules => {
                 let modules = facts.kernel_modules.inner();
                 modules.installed_for_this_kernel = Fact::present(modules.has_kernel_headers);
             }
-            SystemStep::UnloadModule("nvidia_uvm") => self.driver_recovers_from(999),
-            SystemStep::EnableService("nvidia-fabricmanager") => self.driver_recovers_from(802),
             SystemStep::GenerateCdiSpec(file) => {
                 let host = facts.containers.inner();
                 host.stale_cdi_spec.take_if(|it| it.file == *file);
@@ -104,19 +97,6 @@ impl Model {
     fn run_on_windows(&mut self, step: &WindowsStep) {
         let facts = &mut self.machine.facts;
         match step {
-            WindowsStep::RestartWsl => {
-                // The virtual machine takes the Windows driver as it is when it starts.
-                self.is_restart_due |=
-                    self.machine.steps.iter().any(|step| step.fault() == Some(crate::report::Fault::Hang));
-                self.machine.readings.wsl.inner().started_at = Some(self.machine.seen_at);
-                self.restart();
-            }
-            WindowsStep::UpdateWsl => facts.platform.kernel_release = wsl().facts.platform.kernel_release,
-            WindowsStep::ConvertToWsl2(_) | WindowsStep::InstallDistro(_) => self.machine = wsl(),
-            WindowsStep::EnableAdapter(name) => {
-                let adapters = facts.windows.inner().adapters.as_mut().unwrap().inner();
-                self.is_restart_due |= adapters.iter().any(|adapter| adapter.name == *name);
-            }
             WindowsStep::SwitchToWddm(index) => {
                 facts.windows.inner().nvidia_smi.inner().gpus[*index].driver_model = Some("WDDM".into());
             }
@@ -127,19 +107,7 @@ impl Model {
                 let install = installs.iter_mut().find(|it| it.customizations.as_ref() == Some(to)).unwrap();
                 install.cuda_versions.push(version.need("").unwrap().to_string());
             }
-            WindowsStep::BackUpDistro(_) | WindowsStep::Open(_) => {}
-        }
-    }
-
-    fn restart(&mut self) {
-        if self.is_restart_due {
-            self.machine = if self.machine.on_wsl2() { wsl() } else { linux() };
-        }
-    }
-
-    fn driver_recovers_from(&mut self, code: i32) {
-        if self.machine.init_failure(code).is_ok() {
-            self.machine = self.machine.clone().passing_every_step();
+            other => panic!("the model does not know what {other:?} does"),
         }
     }
 

@@ -16,8 +16,7 @@ use super::Reply;
 use crate::history::{LONGEST_NAME, check_id};
 use crate::lab::Visit;
 use crate::lab::agent::protocol::{
-    Answer, CheckIn, HEARTBEAT, HEARTBEAT_PATIENCE_SECONDS, Joining, LONGEST_WAIT_SECONDS, Offer, PROTOCOL,
-    SILENT_AFTER_SECONDS, Starting,
+    Answer, CheckIn, HEARTBEAT, HEARTBEAT_PATIENCE_SECONDS, Joining, LONGEST_WAIT_SECONDS, Offer, PROTOCOL, Starting,
 };
 use crate::report::Report;
 use crate::store::{Applicant, Contact, HostRequest, Standing};
@@ -25,8 +24,6 @@ use crate::web::access::Caller;
 use crate::web::{Problem, Service, allowance, input};
 
 const SHORTEST_SECRET: usize = 32;
-/// For an agent without heartbeats: longer than a deep probe in which every tool runs into its limit.
-const LONGEST_JOB_SECONDS: u32 = 60 * 60;
 
 /// For agents: trades an enrolment token for the host's own. A repeat is harmless.
 #[utoipa::path(post, path = "/api/agent/join", request_body = Joining, responses((status = 200, description = "It has joined", body = Object)))]
@@ -61,8 +58,9 @@ pub async fn check_in(
     }
     let (mut bell, host) = (service.bells.listen(&caller.host), caller.host.clone());
     let noted = service.ask(move |doctor| {
-        let CheckIn { ref name, ref agent_version, turn, ref nonce, silent_after_seconds, insists, .. } = check_in;
-        let only_visits = check_in.only_visits.unwrap_or(silent_after_seconds > SILENT_AFTER_SECONDS);
+        let CheckIn {
+            ref name, ref agent_version, turn, ref nonce, silent_after_seconds, only_visits, insists, ..
+        } = check_in;
         let contact = Contact { name, agent_version, turn, nonce, silent_after_seconds, only_visits, insists };
         let visit = check_in.working_on.as_deref().map_or(Visit::Idle(check_in.outcome.as_ref()), Visit::Working);
         doctor.history.lab().check_in(&host, &contact, visit)
@@ -115,10 +113,12 @@ async fn give_way_to_the_connected(service: &Service, host: &str, turn: u32) -> 
 /// For agents: starts a request, unless it has expired.
 #[utoipa::path(post, path = "/api/agent/start", request_body = Starting, responses((status = 200, description = "Go ahead", body = Object)))]
 pub async fn start(State(service): State<Service>, Extension(caller): Extension<Caller>, body: Bytes) -> Reply<Value> {
-    let Starting { request, heartbeats } = input::json_object(&body)?;
-    let seconds = if heartbeats { HEARTBEAT_PATIENCE_SECONDS } else { LONGEST_JOB_SECONDS };
-    match service.ask(move |doctor| doctor.history.lab().start_request(&caller.host, &request, seconds)).await? {
-        true => Ok(Json(json!({"started": true, "heartbeats": heartbeats}))),
+    let Starting { request } = input::json_object(&body)?;
+    match service
+        .ask(move |doctor| doctor.history.lab().start_request(&caller.host, &request, HEARTBEAT_PATIENCE_SECONDS))
+        .await?
+    {
+        true => Ok(Json(json!({"started": true}))),
         false => Err(Problem::new(StatusCode::CONFLICT, "this request is no longer waiting")),
     }
 }

@@ -23,9 +23,9 @@ const FIRST_PATIENCE: Duration = Duration::from_secs(6);
 
 #[derive(Deserialize)]
 pub struct Annotation {
-    note: Option<String>,
+    note: String,
     /// The note that the page showed.
-    seen: Option<String>,
+    seen: String,
     pinned: Option<bool>,
 }
 
@@ -140,11 +140,7 @@ pub async fn annotate(
     Form(Annotation { note, seen, pinned }): Form<Annotation>,
 ) -> PageResult {
     let run = service.ask(move |doctor| {
-        let note = match (note, seen) {
-            (Some(note), Some(seen)) => doctor.history.merge_note(&id, &seen, &note)?,
-            // A page of an earlier release sends the note that it had, whichever button is pressed.
-            (note, _) => note.filter(|_| pinned.is_none()),
-        };
+        let note = doctor.history.merge_note(&id, &seen, &note)?;
         doctor.history.annotate(&id, note.as_deref(), pinned)
     });
     go_to(&format!("/runs/{}", run.await?.id))

@@ -125,8 +125,8 @@ fn requests_wait_for_a_host_that_reports_once_and_the_slow_gpu_is_marked() {
 fn another_version_is_accepted_whole_or_told_why_not_and_files_only_under_its_own_host() {
     let viewer = Viewer::start();
     let (agent, _other) = (Scripted::join(&viewer, "one"), Scripted::join(&viewer, "two"));
-    assert_has(&agent.check_in(json!({"protocol": 2, "turn": "x"})).problem(400), "upgrade the viewer");
-    assert_has(&agent.check_in(json!({"protocol": 0})).problem(400), "upgrade the agent");
+    assert_has(&agent.check_in(json!({"protocol": 3, "turn": "x"})).problem(400), "upgrade the viewer");
+    assert_has(&agent.check_in(json!({"protocol": 1})).problem(400), "upgrade the agent");
     assert_has(&agent.upload(json!({"schema": 2})).problem(400), "later cudoctor");
     assert_has(&agent.upload(json!({"summary": "x".repeat(3000)})).problem(400), "at most 2000");
     let nested = format!("{}{}", "{\"a\":".repeat(200), "}".repeat(200));

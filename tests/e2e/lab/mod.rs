@@ -20,7 +20,7 @@ struct Scripted<'a> {
 impl<'a> Scripted<'a> {
     fn join(viewer: &'a Viewer, id: &str) -> Self {
         let token = format!("{id:x<40}");
-        let joining = json!({"protocol": 1, "host": {"id": id, "name": id}, "token": token, "later_field": true});
+        let joining = json!({"protocol": 2, "host": {"id": id, "name": id}, "token": token, "later_field": true});
         let enrolment = crate::support::token(&viewer.user, "enrol");
         assert_eq!(
             viewer.service.send_with_token("POST", "/api/agent/join", &enrolment, &joining.to_string()).status,
@@ -34,7 +34,7 @@ impl<'a> Scripted<'a> {
     }
 
     fn check_in(&self, fields: Value) -> crate::support::Reply {
-        let usual = json!({"protocol": 1, "name": "box", "agent_version": "9.9", "turn": 1, "nonce": "n".repeat(40),
+        let usual = json!({"protocol": 2, "name": "box", "agent_version": "9.9", "turn": 1, "nonce": "n".repeat(40),
             "wait_seconds": 0, "silent_after_seconds": 600});
         self.call("check-in", &overlaid(usual, fields))
     }

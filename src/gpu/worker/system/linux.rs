@@ -1,9 +1,7 @@
 //! The worker's process on Linux, and how it loads a library by name and finds out which file that was.
 
-use std::collections::BTreeSet;
 use std::error::Error;
 use std::ffi::{CStr, c_char, c_void};
-use std::fs;
 
 use libloading::os::unix::Library as Handle;
 
@@ -62,9 +60,8 @@ fn file_of(handle: *mut c_void) -> Option<String> {
 
 /// Reports the driver's files in memory: on WSL they show the live driver store and the JIT in use.
 pub fn report_mapped_files() {
-    let maps = fs::read("/proc/self/maps").unwrap_or_default();
-    let maps = String::from_utf8_lossy(&maps);
-    let is_driver_file = |path: &&str| ["/libcuda", "/libnv", "/libdxcore"].iter().any(|part| path.contains(part));
-    let paths = maps.lines().filter_map(|line| Some(&line[line.find('/')?..])).filter(is_driver_file);
-    send(&Event::Mapped(paths.map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect()));
+    let mut files = crate::os::mapped_files("/proc/self".as_ref()).unwrap_or_default();
+    files.retain(|path| ["/libcuda", "/libnv", "/libdxcore"].iter().any(|part| path.contains(part)));
+    files.sort();
+    send(&Event::Mapped(files));
 }

@@ -99,7 +99,7 @@ impl Channel {
             }
         }
         // What the program wrote is all queued by now. Anything later is from a child that it left running.
-        let mut queued = rustix::io::ioctl_fionread(&self.from_program)? as usize + CHUNK;
+        let mut queued = crate::os::ioctl::queued_bytes(&self.from_program)? + CHUNK;
         while queued > 0 {
             match self.pass_on(feed)? {
                 Some(0) => return Ok(()),

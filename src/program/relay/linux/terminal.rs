@@ -9,9 +9,10 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use rustix::termios::{self, LocalModes, OptionalActions, OutputModes, Termios};
+use nix::sys::termios::{self, LocalFlags, OutputFlags, SetArg, Termios};
 
 use crate::facts::files;
+use crate::os::ioctl;
 
 pub struct Terminal {
     users: File,
@@ -27,10 +28,10 @@ impl Terminal {
     pub fn like(users: &File) -> io::Result<(Self, File, OwnedFd)> {
         let pair = nix::pty::openpty(None, None)?;
         let mut modes = termios::tcgetattr(users)?;
-        let processes_output = modes.output_modes.contains(OutputModes::OPOST);
+        let processes_output = modes.output_flags.contains(OutputFlags::OPOST);
         // The user's terminal turns newlines into CR LF, and once is enough.
-        modes.output_modes.remove(OutputModes::OPOST);
-        termios::tcsetattr(&pair.slave, OptionalActions::Now, &modes)?;
+        modes.output_flags.remove(OutputFlags::OPOST);
+        termios::tcsetattr(&pair.slave, SetArg::TCSANOW, &modes)?;
         // The copies are closed in the program; the originals would not be.
         let (master, slave) = (File::from(pair.master.try_clone()?), pair.slave.try_clone()?);
         let name = fs::read_link(format!("/proc/self/fd/{}", slave.as_raw_fd()))?;
@@ -45,20 +46,20 @@ impl Terminal {
     }
 
     pub fn copy_size(&self) {
-        let _ = termios::tcgetwinsize(&self.users).and_then(|size| termios::tcsetwinsize(&self.master, size));
+        let _ = ioctl::copy_window_size(&self.users, &self.master);
     }
 
     /// Gives the user's terminal the modes that the program has set, and the program the keys that it waits for here.
     pub fn follow_the_program(&mut self) {
         let Ok(mut modes) = termios::tcgetattr(&self.master) else { return };
-        let flags = |it: &Termios| (it.input_modes, it.output_modes, it.local_modes);
+        let flags = |it: &Termios| (it.input_flags, it.output_flags, it.local_flags);
         if flags(&modes) != flags(&self.modes) {
             self.modes = modes.clone();
-            modes.output_modes.set(OutputModes::OPOST, self.processes_output);
-            let _ = termios::tcsetattr(&self.users, OptionalActions::Now, &modes);
+            modes.output_flags.set(OutputFlags::OPOST, self.processes_output);
+            let _ = termios::tcsetattr(&self.users, SetArg::TCSANOW, &modes);
         }
-        let wants_single_keys = !self.modes.local_modes.contains(LocalModes::ICANON);
-        let typed = rustix::io::ioctl_fionread(&self.users).unwrap_or(0) as usize;
+        let wants_single_keys = !self.modes.local_flags.contains(LocalFlags::ICANON);
+        let typed = ioctl::queued_bytes(&self.users).unwrap_or(0);
         if wants_single_keys && typed > 0 && self.is_open_for_reading() {
             let mut keys = vec![0; typed];
             let _ = self.users.read(&mut keys).and_then(|count| self.master.write_all(&keys[..count]));
