@@ -1,8 +1,7 @@
 //! `cudoctor advise`: the build of a package that suits a machine, and why.
 
 use crate::causes::remedies::{python, suitable};
-use crate::check::answer::{Answer, Miss};
-use crate::check::machine::Machine;
+use crate::check::{Answer, Machine, Miss};
 use crate::fix::action::Remedy;
 use crate::knowledge;
 use crate::report::{Advice, Recommendation};

@@ -3,11 +3,7 @@
 use super::{
     application, containers, driver, environment, frameworks, limits, loader, performance, toolchain, windows, wsl,
 };
-use crate::check::answer::Miss;
-use crate::check::cause::{Cause, Family};
-use crate::check::claim::Claim;
-use crate::check::id::CauseId;
-use crate::check::machine::Machine;
+use crate::check::{Cause, CauseId, Claim, Family, Machine, Miss};
 
 pub static FAMILIES: &[&Family] = &[
     &wsl::FAMILY,

@@ -121,9 +121,11 @@ pub struct Family {
     pub examples: &'static [fn() -> Vec<crate::testing::Example>],
 }
 
-/// Lists a family's causes by their modules. Among equals, the earlier cause ranks first.
+/// Declares a family's modules, and lists their causes. Among equals, the earlier cause ranks first.
 macro_rules! family {
     ($id:literal, $title:literal; $($module:ident),+ $(,)?) => {
+        $(mod $module;)+
+
         pub static FAMILY: $crate::check::Family = $crate::check::Family {
             id: $id,
             title: $title,

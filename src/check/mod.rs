@@ -1,14 +1,17 @@
 //! What a check is given and what it gives back. Every cause is written in these terms.
 
-pub mod answer;
+mod answer;
 mod audience;
-pub mod cause;
-pub mod claim;
-pub mod id;
-pub mod machine;
+mod cause;
+mod claim;
+mod id;
+mod machine;
 pub mod normal;
 pub mod signs;
 
-pub use cause::{Cause, Family};
+pub use answer::{Answer, Expected, Miss, any_of, cannot_tell, no, require};
+pub(crate) use cause::family;
+pub use cause::{Cause, Family, Nature};
 pub use claim::{Claim, subjects_of_evidence};
-pub use machine::Machine;
+pub use id::CauseId;
+pub use machine::{Machine, NAME_THE_PYTHON};

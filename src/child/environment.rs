@@ -87,16 +87,20 @@ impl Environment {
 
 /// JSON object keys must be text, and a variable's name need not be.
 #[derive(Serialize, Deserialize)]
-struct Wire(Vec<(OsString, OsString)>, Option<u64>);
+struct Wire(Vec<(OsString, OsString)>, Option<u64>, Option<OsString>);
 
 impl From<Wire> for Environment {
-    fn from(Wire(variables, address_space_limit): Wire) -> Self {
-        Self { variables: variables.into_iter().collect(), address_space_limit, folder: None }
+    fn from(Wire(variables, address_space_limit, folder): Wire) -> Self {
+        Self { variables: variables.into_iter().collect(), address_space_limit, folder: folder.map(PathBuf::from) }
     }
 }
 
 impl From<Environment> for Wire {
     fn from(environment: Environment) -> Self {
-        Self(environment.variables.into_iter().collect(), environment.address_space_limit)
+        Self(
+            environment.variables.into_iter().collect(),
+            environment.address_space_limit,
+            environment.folder.map(Into::into),
+        )
     }
 }

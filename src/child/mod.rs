@@ -2,6 +2,8 @@
 
 mod environment;
 #[cfg(unix)]
+pub mod errand;
+#[cfg(unix)]
 pub mod launcher;
 #[cfg_attr(unix, path = "linux.rs")]
 #[cfg_attr(windows, path = "windows.rs")]

@@ -7,8 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::causes::registry;
-use crate::check::cause::Cause;
-use crate::check::machine::Machine;
+use crate::check::{Cause, Machine};
 use crate::facts::Facts;
 use crate::report::diff::{comparable_facts, diff, put_back};
 use crate::report::text::for_each_string;

@@ -4,10 +4,8 @@ use std::cmp::Reverse;
 
 use super::ladder;
 use crate::causes::{driver, registry};
-use crate::check::claim::Claim;
-use crate::check::machine::Machine;
-use crate::check::normal;
 use crate::check::signs::LINUX;
+use crate::check::{Claim, Machine, normal};
 use crate::fix::action::Outcome;
 use crate::report::{Finding, Fix, Note, Severity, Step, StepId, Trial, Verdict};
 

@@ -1,8 +1,7 @@
 //! The whole ladder for a report: the steps that the workers ran, the ones beneath them that only a
 //! cause can fail, and the ones that were never reached.
 
-use crate::check::claim::Claim;
-use crate::check::machine::Machine;
+use crate::check::{Claim, Machine};
 use crate::facts::platform::Kind;
 use crate::report::{Fault, Skip, Status, Step, StepId};
 

@@ -5,12 +5,8 @@ use std::sync::LazyLock;
 
 use super::conclusion::finding;
 use crate::causes::registry;
-use crate::check::answer::{Answer, Miss, cannot_tell};
-use crate::check::cause::{Cause, Nature};
-use crate::check::claim::Claim;
-use crate::check::id::CauseId;
-use crate::check::machine::Machine;
 use crate::check::signs::{self, CONTAINER, LINUX, Platforms, Strength, Traces, WINDOWS, WSL, Weight};
+use crate::check::{Answer, Cause, CauseId, Claim, Machine, Miss, Nature, cannot_tell};
 use crate::facts::platform::Kind;
 use crate::logs::{Dictionary, Log};
 use crate::program::Program;

@@ -2,7 +2,7 @@
 
 use super::ranking::{DICTIONARY, suspects_on};
 use crate::causes::registry;
-use crate::check::cause::Cause;
+use crate::check::Cause;
 use crate::check::signs::{Strength, UNIX, WINDOWS};
 use crate::logs::{self, Refusal};
 

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::causes::{FAMILIES, claims, registry};
+use crate::check::signs::Strength;
 use crate::judge::ranking::platforms_of;
 use crate::judge::{conclude, settle};
-use crate::check::signs::Strength;
 use crate::report::Verdict;
 
 /// With the headline above it, an answer of this length fits in 20 lines.
@@ -109,7 +109,7 @@ fn each_cause_has_an_id_of_its_own_and_whole_sentences() {
             assert!(text.ends_with('.'), "{}: {text:?} is no sentence", cause.id);
         }
         assert!(
-            cause.check.is_some() || !cause.signs.is_empty() || cause.id == crate::check::id::CauseId::UNEXPLAINED,
+            cause.check.is_some() || !cause.signs.is_empty() || cause.id == crate::check::CauseId::UNEXPLAINED,
             "nothing can find {}",
             cause.id
         );

@@ -1,4 +1,4 @@
-//! Small logs of our own writing, one for each thing that public reports have taught. `lessons.txt` has them.
+//! Small logs of our own writing, for each cause's messages and for each thing that public reports have taught. `lessons.txt` has them.
 //!
 //! Each starts with `=== CAUSE PLATFORM`. That cause must come first, or for `none` no candidate may be an error.
 

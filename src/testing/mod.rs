@@ -13,9 +13,8 @@ mod replay;
 
 pub use healthy::*;
 
-use crate::check::answer::Miss;
 use crate::check::signs::Platforms;
-use crate::check::{Cause, Claim, Machine};
+use crate::check::{Cause, Claim, Machine, Miss};
 pub use crate::facts::containers::RUNTIME_CONFIG;
 pub use crate::facts::lookup::Found;
 pub use crate::gpu::Library;

@@ -2,7 +2,7 @@
 
 use super::claims_of;
 use crate::causes::registry::FAMILIES;
-use crate::check::cause::Cause;
+use crate::check::Cause;
 use crate::report::Severity;
 
 fn markdown() -> String {

@@ -8,8 +8,8 @@ use regex::Regex;
 use crate::support::{Ran, Service, User, binary, certificates, token};
 
 /// These build or install, which `packaging/check.sh` and CI cover, or measure speed, which no test does.
-const NOT_RUN_HERE: [&str; 9] =
-    ["cargo ", "pip ", "npm ", "docker ", "sudo ", "tar ", "packaging/", "INSTA_UPDATE=", "tests/measure/"];
+const NOT_RUN_HERE: [&str; 10] =
+    ["cargo ", "rustfmt ", "pip ", "npm ", "docker ", "sudo ", "tar ", "packaging/", "INSTA_UPDATE=", "tests/measure/"];
 
 fn pages() -> Vec<(PathBuf, String)> {
     let files = glob::glob("docs/*.md").unwrap().flatten().chain(["README.md".into()]);

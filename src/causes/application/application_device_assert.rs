@@ -21,7 +21,6 @@ fn weigh(machine: &Machine, log: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
@@ -29,14 +28,5 @@ pub mod tests {
             logged(linux(), "cudaErrorAssert", Confirmed),
             logged(linux().failing_at_init(999), "cudaErrorAssert", Possible),
         ]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(
-            &CAUSE,
-            LINUX,
-            "Indexing.cu:1284: block: [3,0,0], thread: [64,0,0] Assertion `index < size` failed.",
-        );
     }
 }

@@ -45,7 +45,6 @@ fn weigh(machine: &Machine, log: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
@@ -53,10 +52,5 @@ pub mod tests {
             logged(wsl(), "cudaDeviceSynchronize returned 700", Confirmed),
             logged(wsl(), "cudaDeviceSynchronize returned 719", Possible),
         ]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "cudaDeviceSynchronize returned 700");
     }
 }

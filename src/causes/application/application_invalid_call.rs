@@ -27,7 +27,6 @@ fn weigh(machine: &Machine, log: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
@@ -35,10 +34,5 @@ pub mod tests {
             logged(linux(), "invalid configuration argument", Confirmed),
             logged(linux(), "invalid device ordinal", Possible),
         ]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "CUDA error: invalid configuration argument");
     }
 }

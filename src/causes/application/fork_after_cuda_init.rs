@@ -31,7 +31,6 @@ fn weigh(machine: &Machine, log: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
@@ -39,10 +38,5 @@ pub mod tests {
             logged(linux(), "CUDA initialized before forking", Confirmed),
             logged(linux(), "cuInit returned 3", Possible),
         ]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "RuntimeError: Cannot re-initialize CUDA in forked subprocess.");
     }
 }

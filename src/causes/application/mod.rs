@@ -1,17 +1,8 @@
 //! Faults of the program itself. The set-up is not to blame, and the finding says so.
 
-mod application_crashes;
-mod application_device_assert;
-mod application_illegal_address;
-mod application_invalid_call;
-mod cuda_library_error;
-mod fork_after_cuda_init;
-mod gpu_number_too_high;
-mod out_of_memory;
-
 use super::prelude::*;
 
-crate::check::cause::family! {
+crate::check::family! {
     "application", "The program itself";
     out_of_memory,
     fork_after_cuda_init,

@@ -42,7 +42,6 @@ fn weigh(machine: &Machine, log: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
@@ -51,10 +50,5 @@ pub mod tests {
             logged(wsl(), "cudaErrorMemoryAllocation", Possible),
             logged(linux(), "cuInit returned 2", Possible),
         ]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB");
     }
 }

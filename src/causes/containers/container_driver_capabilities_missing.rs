@@ -56,9 +56,4 @@ pub mod tests {
     fn a_container_with_neither_has_no_gpu_at_all() {
         assert_silent(&CAUSE, &linux().in_container().without_libcuda());
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, CONTAINER, "| NVIDIA-SMI 550.54 Driver Version: 550.54 CUDA Version: N/A |");
-    }
 }

@@ -42,9 +42,4 @@ pub mod tests {
     fn a_host_cannot_lose_it_this_way() {
         assert_silent(&CAUSE, &linux().failing_at_init(100).failing(StepId::Nvml, "nvmlInit", 999));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, CONTAINER, "Failed to initialize NVML: Unknown Error");
-    }
 }

@@ -59,9 +59,4 @@ pub mod tests {
     fn without_dockerd_it_may_be_meant() {
         assert_silent(&CAUSE, &with_setting(false));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, CONTAINER, "Failed to initialize NVML: GPU access blocked by the operating system");
-    }
 }

@@ -52,13 +52,4 @@ pub mod tests {
     fn a_larger_one_silences_it() {
         assert_silent(&CAUSE, &with_size(8192));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(
-            &CAUSE,
-            CONTAINER,
-            "Unexpected bus error. This might be caused by insufficient shared memory (shm).",
-        );
-    }
 }

@@ -65,11 +65,6 @@ pub mod tests {
     }
 
     #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, CONTAINER, "ImportError: libcuda.so.1: cannot open shared object file");
-    }
-
-    #[test]
     fn a_host_on_which_a_kernel_runs_has_a_gpu_whatever_the_containers_bus_shows() {
         let mut blind = linux().in_container().without_dxg().without_libcuda();
         (blind.facts.platform.pci_gpus, blind.facts.platform.works_on_host) = (Fact::present(Vec::new()), true);

@@ -78,9 +78,4 @@ pub mod tests {
             logged(with_toolkit(true), "unresolvable CDI devices nvidia.com/gpu=all", Confirmed),
         ]
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "docker: unknown or invalid runtime name: nvidia");
-    }
 }

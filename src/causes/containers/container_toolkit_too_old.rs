@@ -44,13 +44,4 @@ pub mod tests {
     fn outside_a_container_it_is_something_else() {
         assert_silent(&CAUSE, &wsl().failing_at_init(500));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(
-            &CAUSE,
-            CONTAINER,
-            "Unexpected error from cudaGetDeviceCount(). Error 500: named symbol not found",
-        );
-    }
 }

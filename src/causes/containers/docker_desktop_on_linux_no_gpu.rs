@@ -48,9 +48,4 @@ pub mod tests {
     fn on_wsl_it_is_the_usual_way() {
         assert_silent(&CAUSE, &using(wsl()));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "nvidia-container-cli: load library failed: libnvidia-ml.so.1");
-    }
 }

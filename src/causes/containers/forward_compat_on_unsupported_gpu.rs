@@ -40,9 +40,4 @@ pub mod tests {
     fn the_drivers_own_library_silences_it() {
         assert_silent(&CAUSE, &linux().in_container().failing_at_init(804));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, CONTAINER, "CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE");
-    }
 }

@@ -44,9 +44,4 @@ pub mod tests {
     fn a_container_without_the_file_is_another_case() {
         assert_silent(&CAUSE, &container_on_wsl().without_libcuda());
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, CONTAINER, "ImportError: /usr/lib/x86_64-linux-gnu/libcuda.so.1: file too short");
-    }
 }

@@ -39,7 +39,6 @@ fn weigh(machine: &Machine, log: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
@@ -47,10 +46,5 @@ pub mod tests {
             logged(linux(), "unsatisfied condition: cuda>=13.2", Confirmed),
             logged(linux(), "unsatisfied condition: cuda>=12.8", RuledOut),
         ]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, CONTAINER, "requirement error: unsatisfied condition: cuda>=12.8");
     }
 }

@@ -1,23 +1,6 @@
 //! Containers, from the inside and from their host.
 
-mod cdi_spec_not_found;
-mod container_driver_capabilities_missing;
-mod container_lost_gpu;
-mod container_no_cgroups;
-mod container_shm_too_small;
-mod container_started_without_gpu;
-mod container_toolkit_missing;
-mod container_toolkit_regression;
-mod container_toolkit_too_old;
-mod docker_desktop_on_linux_no_gpu;
-mod forward_compat_on_unsupported_gpu;
-mod image_contains_driver_libs;
-mod image_requires_newer_driver;
-mod podman_too_old_for_cdi;
-mod stale_cdi_spec;
-mod stale_compat_libcuda;
-
-crate::check::cause::family! {
+crate::check::family! {
     "containers", "Containers";
     container_started_without_gpu,
     stale_compat_libcuda,

@@ -58,13 +58,4 @@ pub mod tests {
     fn a_fresh_specification_silences_it() {
         assert_silent(&CAUSE, &linux().with_containers(|_| ()));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(
-            &CAUSE,
-            LINUX,
-            "Error: crun: cannot stat `/usr/lib64/libEGL_nvidia.so.550.78`: No such file or directory",
-        );
-    }
 }

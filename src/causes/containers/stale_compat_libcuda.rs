@@ -57,9 +57,4 @@ pub mod tests {
     fn the_drivers_own_library_silences_it() {
         assert_silent(&CAUSE, &linux().failing_at_init(803));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, CONTAINER, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH");
-    }
 }

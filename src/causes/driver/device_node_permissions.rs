@@ -42,9 +42,4 @@ pub mod tests {
     fn another_users_gpu_being_locked_is_fine() {
         assert_silent(&CAUSE, &locked(linux()));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, CONTAINER, "nvmlInit: NVML_ERROR_NO_PERMISSION");
-    }
 }

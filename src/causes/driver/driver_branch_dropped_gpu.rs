@@ -45,9 +45,4 @@ pub mod tests {
     fn a_second_card_that_is_too_old_breaks_nothing() {
         assert_silent(&CAUSE, &linux().logging("NVRM: 580.xx Legacy drivers"));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "NVRM: supported through the NVIDIA 470.xx Legacy drivers. Please");
-    }
 }

@@ -49,9 +49,4 @@ pub mod tests {
     fn the_restart_silences_it() {
         assert_silent(&CAUSE, &loaded("580.95.05").failing_at_init(803));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "nvmlInit: NVML_ERROR_LIB_RM_VERSION_MISMATCH");
-    }
 }

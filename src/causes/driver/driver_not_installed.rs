@@ -62,9 +62,4 @@ pub mod tests {
     fn installing_it_silences_it() {
         assert_silent(&CAUSE, &linux());
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "RuntimeError: Found no NVIDIA driver on your system.");
-    }
 }

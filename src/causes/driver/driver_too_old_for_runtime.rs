@@ -136,9 +136,4 @@ pub mod tests {
     fn the_update_silences_it() {
         assert_silent(&CAUSE, &on_driver_for("13.0").with_python(&[("torch", "2.11.0", "13.0")]));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "cudaErrorInsufficientDriver");
-    }
 }

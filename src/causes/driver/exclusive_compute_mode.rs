@@ -58,9 +58,4 @@ pub mod tests {
     fn an_idle_exclusive_gpu_is_fine() {
         assert_silent(&CAUSE, &in_mode("exclusive process"));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "all CUDA-capable devices are busy or unavailable");
-    }
 }

@@ -46,9 +46,4 @@ pub mod tests {
     fn a_server_that_starts_has_it_running() {
         assert_silent(&CAUSE, &linux().with_modules(|it| it.has_nvswitch = true));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "CUDA_ERROR_SYSTEM_NOT_READY");
-    }
 }

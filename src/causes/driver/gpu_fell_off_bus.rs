@@ -53,9 +53,4 @@ pub mod tests {
     fn a_programs_xid_is_not_this() {
         assert_silent(&CAUSE, &linux().failing_at_init(999).logging("NVRM: Xid (PCI:0000:01:00): 31, pid=7"));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "NVRM: Xid (PCI:0000:01:00): 79, pid=1");
-    }
 }

@@ -97,9 +97,4 @@ pub mod tests {
     fn a_module_that_exists_is_not_missing() {
         assert_silent(&CAUSE, &linux().without_module());
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "modprobe: FATAL: Module nvidia not found in directory /lib/modules/6.8.0");
-    }
 }

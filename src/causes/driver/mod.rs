@@ -1,38 +1,12 @@
 //! The GPU and its driver.
 
-mod device_node_permissions;
-mod driver_branch_dropped_gpu;
-mod driver_crashes;
-mod driver_hangs;
-mod driver_library_version_mismatch;
-mod driver_not_installed;
-mod driver_prints_output;
-mod driver_too_old_for_runtime;
-mod exclusive_compute_mode;
-mod fabric_manager_not_running;
-mod gpu_busy;
-mod gpu_fell_off_bus;
-mod kernel_module_missing;
-mod no_nvidia_gpu;
-mod nvidia_smi_crashes;
-mod other_driver_owns_gpu;
-mod peer_copies_corrupt;
-mod profiling_counters_restricted;
-mod secure_boot_rejects_module;
-mod uncorrectable_ecc;
-mod unexplained_failure;
-mod uvm_broken_after_suspend;
-mod uvm_hmm_init_failure;
-mod wrong_kernel_module_flavour;
-mod wrong_results;
-
 pub use gpu_busy::ID as BUSY;
 pub use unexplained_failure::complete as unexplained;
 
 use super::prelude::*;
 use crate::facts::kernel_modules::KernelModules;
 
-crate::check::cause::family! {
+crate::check::family! {
     "driver", "The GPU and its driver";
     no_nvidia_gpu,
     driver_not_installed,

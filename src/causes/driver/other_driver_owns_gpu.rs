@@ -66,9 +66,4 @@ pub mod tests {
     fn nvidias_own_driver_silences_it() {
         assert_silent(&CAUSE, &bound_to("nvidia"));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "NVRM: GPU 0000:02:00.0 is already bound to vfio-pci.");
-    }
 }

@@ -47,9 +47,4 @@ pub mod tests {
             logged(wsl(), "ERR_NVGPUCTRPERM", Possible),
         ]
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "==ERROR== ERR_NVGPUCTRPERM");
-    }
 }

@@ -61,9 +61,4 @@ pub mod tests {
     fn secure_boot_with_the_module_loaded_is_fine() {
         assert_silent(&CAUSE, &secured(linux().failing_at_init(999)));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "modprobe nvidia: Key was rejected by service");
-    }
 }

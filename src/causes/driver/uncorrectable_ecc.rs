@@ -33,9 +33,4 @@ pub mod tests {
     fn another_code_is_not_this() {
         assert_silent(&CAUSE, &linux().failing(StepId::Context, "cuDevicePrimaryCtxRetain", 999));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "CUDA error: uncorrectable ECC error encountered");
-    }
 }

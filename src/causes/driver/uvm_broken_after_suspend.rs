@@ -52,9 +52,4 @@ pub mod tests {
     fn the_reload_silences_it() {
         assert_silent(&CAUSE, &slept(true));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "cuda driver library init failure: 999");
-    }
 }

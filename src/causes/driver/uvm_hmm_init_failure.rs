@@ -56,9 +56,4 @@ pub mod tests {
     fn the_option_silences_it() {
         assert_silent(&CAUSE, &hmm_off(true).failing_at_init(3));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "cuInit returned 3");
-    }
 }

@@ -49,9 +49,4 @@ pub mod tests {
     fn a_quiet_kernel_log_says_nothing() {
         assert_silent(&CAUSE, &linux().failing_at_init(100));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "NVRM: installed in this system requires use of the NVIDIA open kernel modules.");
-    }
 }

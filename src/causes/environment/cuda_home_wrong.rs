@@ -120,9 +120,4 @@ pub mod tests {
     fn the_right_folder_silences_it() {
         assert_silent(&CAUSE, &pointing("CUDA_HOME", "/usr/local/cuda-12.4", Destination::Compiler));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "No such file or directory: '/usr/local/cuda/bin/bin/nvcc'");
-    }
 }

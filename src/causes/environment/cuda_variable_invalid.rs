@@ -64,9 +64,4 @@ pub mod tests {
     fn unsetting_it_silences_it() {
         assert_silent(&CAUSE, &refusing(ORDER, "pci").without_variable(ORDER));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "cudaGetDeviceCount: invalid device ordinal");
-    }
 }

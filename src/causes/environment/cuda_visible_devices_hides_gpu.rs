@@ -98,9 +98,4 @@ pub mod tests {
     fn unsetting_it_silences_it() {
         assert_silent(&CAUSE, &hiding("").without_variable(VARIABLE));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "RuntimeError: No CUDA GPUs are available");
-    }
 }

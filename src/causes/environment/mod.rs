@@ -1,15 +1,6 @@
 //! Variables and limits that programs inherit.
 
-mod address_space_limit;
-mod cuda_home_wrong;
-mod cuda_variable_invalid;
-mod cuda_visible_devices_hides_gpu;
-mod environment_breaks_driver;
-mod nvidia_smi_not_on_path;
-mod ptx_jit_disabled;
-mod windows_path_leak;
-
-crate::check::cause::family! {
+crate::check::family! {
     "environment", "Variables and limits";
     cuda_visible_devices_hides_gpu,
     cuda_variable_invalid,

@@ -49,9 +49,4 @@ pub mod tests {
     fn the_path_silences_it() {
         assert_silent(&CAUSE, &wsl().with_wsl_conf("[gpu]\nappendLibPath=false"));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "sudo: nvidia-smi: command not found");
-    }
 }

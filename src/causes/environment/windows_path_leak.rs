@@ -64,9 +64,4 @@ pub mod tests {
     fn a_linux_nvcc_first_silences_it() {
         assert_silent(&CAUSE, &obstructed(true).with_tools(|it| it.path_obstacles.clear()));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "PermissionError: [Errno 13] Permission denied: 'nvcc'");
-    }
 }

@@ -73,9 +73,4 @@ pub mod tests {
     fn the_upgrade_silences_it() {
         assert_silent(&CAUSE, &with_build("libbitsandbytes_cuda128.so"));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "Could not find the bitsandbytes CUDA binary at libbitsandbytes_cuda130.so");
-    }
 }

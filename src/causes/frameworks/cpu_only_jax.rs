@@ -93,9 +93,4 @@ pub mod tests {
             Severity::Warning
         );
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "WARNING: a CUDA-enabled jaxlib is not installed. Falling back to cpu.");
-    }
 }

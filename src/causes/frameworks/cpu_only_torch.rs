@@ -94,9 +94,4 @@ pub mod tests {
     fn a_cuda_build_silences_it() {
         assert_silent(&CAUSE, &linux().with_python(&[("torch", "2.9.0", "12.8")]));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WINDOWS, "AssertionError: Torch not compiled with CUDA enabled");
-    }
 }

@@ -11,7 +11,7 @@ pub static CAUSE: Cause = Cause {
     fix: "Replace it with the build for the CUDA that is installed.",
     avoid: &["Do not link one version's name to another's file."],
     signs: &[
-        sign(Strong, wanted::GPU_LIBRARY).with(Says(&["cupy*"])),
+        sign(Usual, wanted::GPU_LIBRARY).with(Says(&["cupy*"])),
         sign(Usual, Says(&["Failed to import CuPy", "CuPy failed to load"])),
     ],
     check: Some(check),

@@ -45,7 +45,6 @@ fn check(machine: &Machine) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
@@ -54,10 +53,5 @@ pub mod tests {
                 .with_python(&[("torch", "2.7.0", "12.6"), ("xformers", "0.0.29", "")])
                 .requiring("xformers", "torch==2.6.0"),
         )]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "ImportError: _C.abi3.so: undefined symbol: _ZN2at4_ops5zeros4call");
     }
 }

@@ -79,13 +79,4 @@ pub mod tests {
     fn a_program_built_only_for_later_gpus_is_this() {
         assert_eq!(inspected(&CAUSE, &linux(), &[(120, None), (120, Some((8, 7)))]), Some(Standing::Confirmed));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(
-            &CAUSE,
-            LINUX,
-            "GTX 1080 with CUDA capability sm_61 is not compatible with the current PyTorch installation.",
-        );
-    }
 }

@@ -81,13 +81,4 @@ pub mod tests {
             [Standing::Confirmed, Standing::RuledOut, Standing::RuledOut]
         );
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(
-            &CAUSE,
-            LINUX,
-            "RTX 5090 with CUDA capability sm_120 is not compatible with the current PyTorch installation.",
-        );
-    }
 }

@@ -65,9 +65,4 @@ pub mod tests {
     fn the_gpu_package_alone_is_fine() {
         assert_silent(&CAUSE, &linux().with_python(&[("onnxruntime-gpu", "1.22.0", "")]));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "Specified provider 'CUDAExecutionProvider' is not in available provider names.");
-    }
 }

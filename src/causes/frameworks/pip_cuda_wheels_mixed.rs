@@ -69,9 +69,4 @@ pub mod tests {
             &linux().with_python(&[("nvidia-cublas-cu11", "11", ""), ("nvidia-cublas-cu12", "12", "")]),
         );
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "libtorch_cuda.so: undefined symbol: ncclCommResume");
-    }
 }

@@ -88,9 +88,4 @@ pub mod tests {
     fn the_headers_silence_it() {
         assert_silent(&CAUSE, &linux().with_python(&[("triton", "3.4.0", "")]));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "main.c:5:10: fatal error: Python.h: No such file or directory");
-    }
 }

@@ -41,9 +41,4 @@ pub mod tests {
         assert_silent(&CAUSE, &native_windows().with_python(&[("tensorflow", "2.10.1", "")]));
         assert_silent(&CAUSE, &wsl().with_python(&[("tensorflow", "2.16.1", "")]));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WINDOWS, "TensorFlow 2.16.1\nNum GPUs Available:  0");
-    }
 }

@@ -61,13 +61,4 @@ pub mod tests {
     fn a_minor_difference_is_fine() {
         assert_silent(&CAUSE, &linux().with_compiler("12.4", |_| ()).with_python(&[("torch", "2.8.0", "12.8")]));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(
-            &CAUSE,
-            LINUX,
-            "The detected CUDA version (13.0) mismatches the version that was used to compile PyTorch (12.8).",
-        );
-    }
 }

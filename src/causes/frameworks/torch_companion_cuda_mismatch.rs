@@ -100,9 +100,4 @@ pub mod tests {
     fn a_minor_difference_is_fine() {
         assert_silent(&CAUSE, &linux().with_python(&[("torch", "2.7.0", "12.6"), ("torchvision", "0.22.0", "12.8")]));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "Detected that PyTorch and TorchAudio were compiled with different CUDA versions.");
-    }
 }

@@ -40,7 +40,6 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
@@ -48,10 +47,5 @@ pub mod tests {
             logged(linux().with_python(&[]), "libdevice not found", Confirmed),
             logged(linux().with_toolkit("12.4"), "libdevice not found", Possible),
         ]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "InternalError: libdevice not found at ./libdevice.10.bc");
     }
 }

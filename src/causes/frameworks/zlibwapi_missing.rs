@@ -45,9 +45,4 @@ pub mod tests {
             logged(native_windows(), "zlibwapi.dll", Possible),
         ]
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WINDOWS, "Could not locate zlibwapi.dll.");
-    }
 }

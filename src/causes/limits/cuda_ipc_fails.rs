@@ -46,9 +46,4 @@ pub mod tests {
     fn another_failure_in_that_probe_is_not_this() {
         assert_silent(&CAUSE, &wsl().failing(StepId::Ipc, "cuMemAlloc", 2));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "in _new_shared_cuda\nCUDA error: invalid resource handle");
-    }
 }

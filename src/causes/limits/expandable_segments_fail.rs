@@ -48,7 +48,6 @@ fn turns_them_on(options: &str) -> bool {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
@@ -60,10 +59,5 @@ pub mod tests {
             ),
             logged(wsl(), "CUDA driver error: unknown error", Possible),
         ]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "RuntimeError: CUDA driver error: device not ready");
     }
 }

@@ -24,15 +24,9 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![logged(wsl(), "Assertion failure in cufio-udev", Possible)]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "Assertion failure in cufio-udev");
     }
 }

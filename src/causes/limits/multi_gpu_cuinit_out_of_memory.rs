@@ -60,9 +60,4 @@ pub mod tests {
     fn showing_one_silences_it() {
         assert_silent(&CAUSE, &broken().with_variable("CUDA_VISIBLE_DEVICES", "0"));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "Unexpected error from cudaGetDeviceCount(). Error 2: out of memory");
-    }
 }

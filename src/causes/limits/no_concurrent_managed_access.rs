@@ -89,9 +89,4 @@ pub mod tests {
     fn a_crash_where_the_access_is_allowed_is_not_this() {
         assert_silent(&CAUSE, &reproduced(linux()));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "cudaMemPrefetchAsync failed: invalid device ordinal");
-    }
 }

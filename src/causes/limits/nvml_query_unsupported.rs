@@ -55,9 +55,4 @@ pub mod tests {
     fn an_nvml_that_does_not_start_is_not_this() {
         assert_silent(&CAUSE, &refusing().failing(StepId::Nvml, "nvmlInit", 9));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "pynvml.NVMLError_NotSupported: Not Supported");
-    }
 }

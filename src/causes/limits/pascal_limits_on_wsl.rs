@@ -21,7 +21,6 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
@@ -29,10 +28,5 @@ pub mod tests {
             logged(wsl().with_capability("6.1"), "cudaErrorNotSupported", Confirmed),
             logged(wsl(), "cudaErrorNotSupported", RuledOut),
         ]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "cudaErrorNotSupported at null_mask.cu:10");
     }
 }

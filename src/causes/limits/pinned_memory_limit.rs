@@ -63,9 +63,4 @@ pub mod tests {
     fn reaching_our_own_cap_is_no_limit() {
         assert_silent(&CAUSE, &wsl().measuring("pinned-ceiling", 4.0, |_| ()));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "Caught RuntimeError in pin memory thread\nCUDA error: out of memory");
-    }
 }

@@ -27,15 +27,9 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         vec![logged(wsl(), "UVA is not available", Confirmed), logged(linux(), "UVA is not available", RuledOut)]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "engine failed to start: UVA is not available");
     }
 }

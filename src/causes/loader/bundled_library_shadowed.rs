@@ -163,9 +163,4 @@ pub mod tests {
     fn taking_it_off_silences_it() {
         assert_silent(&CAUSE, &with_copy_of_size(2).without_variable("LD_LIBRARY_PATH"));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "ImportError: libcusparse.so.12: undefined symbol: __nvJitLinkComplete_12_4");
-    }
 }

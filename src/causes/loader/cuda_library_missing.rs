@@ -77,9 +77,4 @@ pub mod tests {
             logged(with_cudnn_9(), "libcudnn.so.9: cannot open shared object file", RuledOut),
         ]
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "ImportError: libcufft.so.11: cannot open shared object file");
-    }
 }

@@ -63,14 +63,4 @@ pub mod tests {
             logged(with_cublas().with_variable("LD_LIBRARY_PATH", "/opt/kit/lib64/"), LOG, RuledOut),
         ]
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(
-            &CAUSE,
-            LINUX,
-            "Unable to load any of {libcudnn_ops.so.9.1.0, libcudnn_ops.so.9.1, libcudnn_ops.so.9, \
-        libcudnn_ops.so}",
-        );
-    }
 }

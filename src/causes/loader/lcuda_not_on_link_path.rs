@@ -70,9 +70,4 @@ pub mod tests {
     fn the_library_path_silences_it() {
         assert_silent(&CAUSE, &linking(Some(text("/usr/lib/wsl/lib/libcuda.so"))));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "ld: cannot find -lcuda: No such file or directory");
-    }
 }

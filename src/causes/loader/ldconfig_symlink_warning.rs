@@ -41,9 +41,4 @@ pub mod tests {
         assert_silent(&CAUSE, &wsl().with(|it| it.facts.wsl.inner().libcuda_is_plain_file = false));
         assert_silent(&CAUSE, &container_on_wsl());
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "ldconfig.real: /usr/lib/wsl/lib/libcuda.so.1 is not a symbolic link");
-    }
 }

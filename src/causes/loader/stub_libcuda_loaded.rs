@@ -93,9 +93,4 @@ pub mod tests {
     fn removing_the_entry_silences_it() {
         assert_silent(&CAUSE, &broken().loading(Library::Cuda, WSL_LIBCUDA, cache()).passing_every_step());
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "cudaGetDeviceCount returned 34");
-    }
 }

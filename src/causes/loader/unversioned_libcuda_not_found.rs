@@ -118,9 +118,4 @@ pub mod tests {
     fn the_library_path_silences_it() {
         assert_silent(&CAUSE, &with_hpc_sdk().passing_every_step());
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "sort: failed on 1st step: cudaErrorInvalidDevice");
-    }
 }

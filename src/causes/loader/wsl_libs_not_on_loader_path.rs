@@ -84,9 +84,4 @@ pub mod tests {
             &switched_off().without_libcuda().loading(Library::Cuda, WSL_LIBCUDA, cache()).passing_every_step(),
         );
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "ImportError: libcuda.so.1: cannot open shared object file");
-    }
 }

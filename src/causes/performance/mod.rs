@@ -1,17 +1,10 @@
 //! What the benchmarks say about a GPU that works.
 
-mod far_below_peak;
-mod figure_above_peak;
-mod gpu_held_back_while_cool;
-mod gpu_throttled;
-mod pcie_link_degraded;
-mod slower_than_before;
-
 use super::prelude::*;
 use crate::gpu::bench::Load;
 use crate::report::Benchmark;
 
-crate::check::cause::family! {
+crate::check::family! {
     "performance", "Speed";
     gpu_throttled,
     gpu_held_back_while_cool,

@@ -2,10 +2,8 @@
 
 use super::{packages, suitable};
 use crate::causes::messages::wanted::PACKAGE_IN_A_TRACEBACK;
-use crate::check::answer::{Answer, Expected, any_of, no};
-use crate::check::claim::Claim;
-use crate::check::machine::Machine;
 use crate::check::signs::{PYTORCHS_ADVICE, UNSUPPORTED_ARCHITECTURE};
+use crate::check::{Answer, Claim, Expected, Machine, any_of, no};
 use crate::facts::toolkits::Compiler;
 use crate::fix::action::{Action, Change, Remedy};
 use crate::gpu::Gpu;

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::variables::{Setting, prepend};
-use crate::check::answer::{Answer, Miss, no};
-use crate::check::claim::Claim;
-use crate::check::machine::Machine;
+use crate::check::{Answer, Claim, Machine, Miss, no};
 use crate::facts::loader::{Candidate, LibraryKind, Source};
 use crate::facts::lookup::file_name;
 use crate::facts::spot::Place;

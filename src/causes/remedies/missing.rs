@@ -2,9 +2,7 @@
 
 use super::{packages, python, suitable, variables};
 use crate::causes::messages::wanted::wanted;
-use crate::check::answer::{Answer, any_of, cannot_tell, no};
-use crate::check::claim::Claim;
-use crate::check::machine::Machine;
+use crate::check::{Answer, Claim, Machine, any_of, cannot_tell, no};
 use crate::facts::libraries::{LibraryFolder, is_run_time_library};
 use crate::facts::lookup::{Found, Kind, Lookup, Wanted, file_name, stem_and_major};
 use crate::fix::action::{Installation, Remedy};

@@ -1,8 +1,7 @@
 //! Changes through this machine's package manager, with exact names and never a wildcard.
 
 use super::libraries;
-use crate::check::answer::{Answer, require};
-use crate::check::machine::Machine;
+use crate::check::{Answer, Machine, require};
 use crate::facts::packages::{Manager, Packages};
 use crate::fix::action::{Action, PackageChange, Remedy, SystemStep};
 use crate::report::Need;

@@ -1,7 +1,6 @@
 //! Questions about the Python that was probed, and changes to its packages.
 
-use crate::check::answer::{Answer, Expected, no};
-use crate::check::machine::{Machine, NAME_THE_PYTHON};
+use crate::check::{Answer, Expected, Machine, NAME_THE_PYTHON, no};
 use crate::facts::python::{Python, Unmet};
 use crate::fix::action::{Action, Installation, PythonChange, Remedy, words};
 use crate::program::{Loaded, Program};

@@ -1,8 +1,7 @@
 //! Which build of each package suits a machine. Fixes and `cudoctor advise` both choose here.
 
 use super::{packages, python};
-use crate::check::answer::{Answer, Expected, cannot_tell, no};
-use crate::check::machine::Machine;
+use crate::check::{Answer, Expected, Machine, cannot_tell, no};
 use crate::facts::python::{Python, PythonManager};
 use crate::fix::action::{Action, Change, Installation, Remedy, SystemStep, WindowsStep};
 use crate::knowledge;

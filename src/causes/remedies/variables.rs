@@ -1,6 +1,6 @@
 //! Where a harmful variable was set, and how to change it now and for good.
 
-use crate::check::machine::Machine;
+use crate::check::Machine;
 use crate::facts::startup_files::{ADDRESS_SPACE, Assignment, Guard, Syntax};
 use crate::facts::windows::VARIABLE_KEYS;
 use crate::fix::action::{Action, Change, Dialect, Edit, Intent, Line, Override, Remedy, is_same_entry};
@@ -68,7 +68,9 @@ impl<'a> Setting<'a> {
             return Some(in_place);
         }
         let overrides = self.overrides();
-        let in_place = (in_place.can_be_applied() || overrides.is_empty()).then_some(in_place);
+        // The shell that judges has no terminal, and shows nothing of what a line writes to a file.
+        let is_safe = in_place.can_be_applied() && !self.origins.iter().any(|origin| origin.is_used_below);
+        let in_place = (is_safe || overrides.is_empty()).then_some(in_place);
         Remedy::first_of(in_place.into_iter().chain(overrides), Some(self.intent()))
     }
 
@@ -86,10 +88,13 @@ impl<'a> Setting<'a> {
         Intent::Replace { name, by_one_of: others.map(|it| Some(it.value.clone())).chain([None]).collect() }
     }
 
-    /// The file that every terminal reads comes first. What is read after that needs a line of its own.
+    /// A file that more than terminals read comes first. What is read after the usual one needs a line of its own.
     fn overrides(&self) -> Vec<Remedy> {
-        let mut files = Vec::from_iter(startup_file(self.machine));
-        for file in assignments(self.machine, self.variable).iter().filter_map(|it| it.last_file.clone()) {
+        let is_read_widely = |file: &String| ["/.zshenv", "/.profile"].iter().any(|name| file.ends_with(name));
+        let widely_read = self.origins.iter().map(|origin| origin.file.clone()).filter(is_read_widely);
+        let read_last = assignments(self.machine, self.variable).into_iter().filter_map(|it| it.last_file.clone());
+        let mut files = Vec::new();
+        for file in widely_read.chain(startup_file(self.machine)).chain(read_last) {
             if !files.contains(&file) {
                 files.push(file);
             }

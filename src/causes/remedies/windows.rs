@@ -1,7 +1,6 @@
 //! Fixes on the Windows side of WSL.
 
-use crate::check::answer::Answer;
-use crate::check::machine::Machine;
+use crate::check::{Answer, Machine};
 use crate::facts::wsl::config::{Config, Setting};
 use crate::fix::action::{Action, Edit, Remedy, WindowsStep};
 use crate::report::Need;

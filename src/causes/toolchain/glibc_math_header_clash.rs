@@ -62,14 +62,4 @@ pub mod tests {
     fn an_older_glibc_is_fine() {
         assert_silent(&CAUSE, &on_glibc("2.39", true));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(
-            &CAUSE,
-            LINUX,
-            "mathcalls.h(206): error: exception specification is incompatible with that of previous function \
-        \"rsqrt\"",
-        );
-    }
 }

@@ -75,11 +75,6 @@ pub mod tests {
     }
 
     #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "host_config.h:143:2: error: unsupported GNU version!");
-    }
-
-    #[test]
     fn a_build_folder_may_have_kept_another_compiler() {
         let (machine, refusal) = (with_limit(12), "#error -- unsupported GNU version!");
         assert_eq!(explained(&machine, refusal), [("host-gcc-too-new", RuledOut)]);

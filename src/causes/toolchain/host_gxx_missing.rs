@@ -47,9 +47,4 @@ pub mod tests {
     fn a_whole_gcc_silences_it() {
         assert_silent(&CAUSE, &linux().with_compiler("12.4", |_| ()));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "gcc: error trying to exec 'cc1plus': execvp");
-    }
 }

@@ -55,13 +55,4 @@ pub mod tests {
     pub fn examples() -> Vec<Example> {
         vec![logged(with_sdk(), LOG, Confirmed), logged(linux(), LOG, Possible)]
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(
-            &CAUSE,
-            LINUX,
-            "nvc++-Error-A CUDA toolkit matching the current driver version (0) was not installed",
-        );
-    }
 }

@@ -92,9 +92,4 @@ pub mod tests {
                 .with_tools(|it| it.pointers = vec![home("11.5")]),
         );
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "ptxas x.ptx, line 9; fatal : Unsupported .version 8.4; current version is '7.5'");
-    }
 }

@@ -1,30 +1,6 @@
 //! Compilers and toolkits. These matter only to someone who compiles.
 
-mod cccl_needs_cxx17;
-mod cuda_vs_integration_missing;
-mod glibc_math_header_clash;
-mod host_gcc_too_new;
-mod host_gcc_too_old;
-mod host_gxx_missing;
-mod hpc_sdk_cuda_version_missing;
-mod mixed_toolkits;
-mod msvc_32_bit_compiler;
-mod msvc_not_found;
-mod msvc_version_unsupported;
-mod nvcc_cxx_standard_mismatch;
-mod nvcc_dropped_arch;
-mod nvcc_gcc11_std_function_bug;
-mod nvcc_not_on_path;
-mod nvcc_refuses_option;
-mod nvcc_too_old_for_arch;
-mod nvcc_too_old_for_project;
-mod nvprof_unsupported_gpu;
-mod project_too_old_for_toolkit;
-mod ptx_newer_than_driver;
-mod toolkit_not_installed;
-mod unix_linker_shadows_msvc;
-
-crate::check::cause::family! {
+crate::check::family! {
     "toolchain", "Compilers and toolkits";
     host_gcc_too_new,
     host_gxx_missing,

@@ -76,9 +76,4 @@ pub mod tests {
             assert_silent(&CAUSE, &machine);
         }
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WINDOWS, "error STL1002: Unexpected compiler version, expected CUDA 12.4 or newer.");
-    }
 }

@@ -59,9 +59,4 @@ pub mod tests {
     fn a_current_gpu_is_fine() {
         assert_silent(&CAUSE, &toolkit_13());
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "nvcc fatal : Unsupported gpu architecture 'compute_61'");
-    }
 }

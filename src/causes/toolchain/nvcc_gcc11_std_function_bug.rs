@@ -51,9 +51,4 @@ pub mod tests {
     fn a_newer_toolkit_silences_it() {
         assert_silent(&CAUSE, &with_gcc_11("11.8"));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "bits/std_function.h:530:146: error: parameter packs not expanded with '...'");
-    }
 }

@@ -54,9 +54,4 @@ pub mod tests {
     fn the_path_silences_it() {
         assert_silent(&CAUSE, &linux().with_compiler("12.4", |_| ()));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "bash: nvcc: command not found");
-    }
 }

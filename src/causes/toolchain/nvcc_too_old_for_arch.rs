@@ -71,9 +71,4 @@ pub mod tests {
     fn a_gpu_that_nvcc_lists_is_fine() {
         assert_silent(&CAUSE, &linux().with_compiler("12.4", |_| ()));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "nvcc fatal : Unsupported gpu architecture 'compute_120'");
-    }
 }

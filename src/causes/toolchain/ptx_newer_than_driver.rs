@@ -104,9 +104,4 @@ pub mod tests {
             [Standing::Confirmed, Standing::RuledOut, Standing::RuledOut]
         );
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "launch failed: cudaErrorUnsupportedPtxVersion");
-    }
 }

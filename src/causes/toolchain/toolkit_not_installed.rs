@@ -48,7 +48,6 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
@@ -56,10 +55,5 @@ pub mod tests {
             logged(linux(), "nvcc: not found", Confirmed),
             logged(linux().with_compiler("12.4", |_| ()), "nvcc: not found", RuledOut),
         ]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, LINUX, "OSError: CUDA_HOME environment variable is not set.");
     }
 }

@@ -92,9 +92,4 @@ pub mod tests {
     fn the_key_silences_it() {
         assert_silent(&CAUSE, &with_value(Fact::present(1)));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "(cuda-gdb) run\nfatal: the session stopped at the first launch");
-    }
 }

@@ -1,19 +1,6 @@
 //! Windows, by itself and as WSL's other side.
 
-mod debugger_interface_disabled;
-mod gpu_in_tcc_mode;
-mod gpu_switched_off;
-mod sli_hides_gpus;
-mod tdr_timeout;
-mod vc_runtime_missing;
-mod windows_build_unsupported;
-mod windows_commit_limit;
-mod windows_driver_broken;
-mod windows_driver_missing;
-mod windows_driver_replaced;
-mod windows_too_old_for_build;
-
-crate::check::cause::family! {
+crate::check::family! {
     "windows", "The Windows side";
     windows_build_unsupported,
     gpu_switched_off,

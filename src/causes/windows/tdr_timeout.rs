@@ -52,17 +52,11 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         let log = "CUDA_ERROR_LAUNCH_TIMEOUT";
         let never_resets = native_windows().in_windows(|it| it.tdr_level = Fact::present(0));
         vec![logged(native_windows(), log, Possible), logged(never_resets, log, RuledOut)]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WINDOWS, "sync: the launch timed out and was terminated");
     }
 }

@@ -1,7 +1,7 @@
 use crate::causes::messages::wanted;
 use crate::causes::prelude::*;
 use crate::causes::remedies::missing;
-use crate::check::answer::Miss;
+use crate::check::Miss;
 use crate::facts::lookup::{Found, Lookup, Wanted};
 use crate::knowledge;
 

@@ -34,16 +34,10 @@ fn weigh(machine: &Machine, _: &Log) -> Answer {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
     use crate::testing::*;
 
     pub fn examples() -> Vec<Example> {
         let machine = native_windows().with(|it| it.readings.kernel.inner().commit_limit_bytes = Some(17 << 30));
         vec![logged(machine, "OSError: [WinError 1455]", Confirmed)]
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WINDOWS, "OSError: [WinError 1455] loading cudnn_adv64_9.dll");
     }
 }

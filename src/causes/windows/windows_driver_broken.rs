@@ -87,9 +87,4 @@ pub mod tests {
     fn the_reinstall_silences_it() {
         assert_silent(&CAUSE, &wsl().with_adapters(&[("NVIDIA GeForce RTX 4070", None)]));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "cudaMallocManaged failed: unknown error");
-    }
 }

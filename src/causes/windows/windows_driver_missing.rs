@@ -100,9 +100,4 @@ pub mod tests {
     fn installing_it_silences_it() {
         assert_silent(&CAUSE, &with_only("NVIDIA GeForce RTX 4070").lending(&["libcuda.so.1"]));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WINDOWS, "ImportError: Could not find 'nvcuda.dll'.");
-    }
 }

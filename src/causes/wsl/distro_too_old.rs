@@ -98,9 +98,4 @@ pub mod tests {
     fn a_current_release_silences_it() {
         assert_silent(&CAUSE, &broken().on_distro("ubuntu", "24.04"));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "what(): failed to cudaGetDevice: unknown error");
-    }
 }

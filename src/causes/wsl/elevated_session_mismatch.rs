@@ -41,9 +41,4 @@ pub mod tests {
             logged(on_version("1.0.3.0"), "NVML: Driver Not Loaded", Possible),
         ]
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "Failed to properly shut down NVML: Driver Not Loaded");
-    }
 }

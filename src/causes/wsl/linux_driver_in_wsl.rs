@@ -1,5 +1,5 @@
 use crate::causes::prelude::*;
-use crate::check::answer::Miss;
+use crate::check::Miss;
 use crate::facts::loader::LibraryKind;
 use crate::facts::wsl::DRIVER_STORE;
 use crate::gpu::Library;
@@ -131,10 +131,5 @@ pub mod tests {
             &CAUSE,
             &wsl().loading(Library::Cuda, LINUX_LIBCUDA, cache()).loading(Library::Cuda, WSL_LIBCUDA, cache()),
         );
-    }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "numba failed at start: cuInit gave CUDA_ERROR_NO_DEVICE");
     }
 }

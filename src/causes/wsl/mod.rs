@@ -1,21 +1,9 @@
 //! The distro and WSL's own settings.
 
-mod custom_kernel_without_gpu;
-mod distro_too_old;
-mod elevated_session_mismatch;
-mod linux_driver_in_wsl;
-mod windows_binary_in_wsl;
-mod windows_drive_slow_io;
-mod wsl1_distro;
-mod wsl_config_ignored;
-mod wsl_gpu_disabled;
-mod wsl_kernel_too_old;
-mod wsl_memory_limit;
-
 use super::prelude::*;
 use super::remedies::windows::Switch;
 
-crate::check::cause::family! {
+crate::check::family! {
     "wsl", "WSL and the distro";
     wsl1_distro,
     wsl_gpu_disabled,

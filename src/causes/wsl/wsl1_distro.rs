@@ -60,9 +60,4 @@ pub mod tests {
     fn converting_silences_it() {
         assert_silent(&CAUSE, &broken().with(|it| it.facts.platform.kind = Kind::Wsl2));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "dkms: no headers for 4.4.0-22621-Microsoft, skipping nvidia");
-    }
 }

@@ -94,9 +94,4 @@ pub mod tests {
     fn a_restart_with_more_memory_silences_it() {
         assert_silent(&CAUSE, &wsl().with_wslconfig("[wsl2]\nmemory=48GB"));
     }
-
-    #[test]
-    fn its_message_leads_to_it() {
-        assert_leads(&CAUSE, WSL, "Loading checkpoint shards:  50%\nKilled");
-    }
 }

@@ -1,8 +1,7 @@
 //! Questions about the probe's steps. A step that was never reached rules nothing out.
 
 use super::Machine;
-use crate::check::answer::{Answer, Miss, cannot_tell, no};
-use crate::check::claim::Claim;
+use crate::check::{Answer, Claim, Miss, cannot_tell, no};
 use crate::facts::variables::Part;
 use crate::report::{Fault, Status, Step, StepId};
 

@@ -1,17 +1,15 @@
 //! A service's settings are never run as root. A second cudoctor becomes the service's user, and hands its report back.
 
 use std::ffi::CString;
-use std::io::{self, Seek};
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use nix::unistd::{Uid, User, initgroups, setgid, setuid};
 use serde::{Deserialize, Serialize};
 
 use super::PATIENCE;
-use crate::child::{self, Environment};
+use crate::child::errand;
 use crate::diagnose::Doctor;
 use crate::history::History;
 use crate::job_control::{JobControl, Unattended};
@@ -28,7 +26,6 @@ pub const AS_USER: &str = "__as-user";
 struct Errand {
     user: String,
     target: Target,
-    folder: Option<PathBuf>,
     process: Option<Process>,
     is_deep: bool,
     call_limit: Duration,
@@ -45,39 +42,17 @@ impl Doctor {
         let _lock = self.lock(request, control, &mut Vec::new())?;
         control.progress(&format!("Probing as {user}"));
         let (target, is_deep) = (request.target.clone(), request.work == Work::Deep);
-        let errand = Errand {
-            user: user.to_owned(),
-            folder: target.environment.folder.clone(),
-            target,
-            process,
-            is_deep,
-            call_limit: self.call_limit,
-        };
-        let mut input = tempfile::tempfile()?;
-        serde_json::to_writer(&input, &errand)?;
-        input.rewind()?;
-
-        let mut command = child::command(child::this_program(), &Environment::default());
-        let output = child::output_unless(command.arg(AS_USER).stdin(input), Instant::now() + PATIENCE, &|| {
-            control.is_cancelled()
-        })?;
-        ensure!(output.status.success(), "cannot probe as {user}: {}", String::from_utf8_lossy(&output.stderr).trim());
-        Ok(Report { host: self.history.host(), ..serde_json::from_slice(&output.stdout)? })
+        let errand = Errand { user: user.to_owned(), target, process, is_deep, call_limit: self.call_limit };
+        let report = errand::send(AS_USER, &errand, Instant::now() + PATIENCE, &|| control.is_cancelled());
+        Ok(Report { host: self.history.host(), ..report.with_context(|| format!("cannot probe as {user}"))? })
     }
 }
 
 pub fn run_errand() -> ExitCode {
-    match report_as_user().and_then(|report| Ok(serde_json::to_writer(io::stdout(), &report)?)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("{error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    errand::run(report_as_user)
 }
 
-fn report_as_user() -> Result<Report> {
-    let Errand { user, mut target, folder, mut process, is_deep, call_limit } = serde_json::from_reader(io::stdin())?;
+fn report_as_user(Errand { user, mut target, mut process, is_deep, call_limit }: Errand) -> Result<Report> {
     let account = match user.parse() {
         Ok(number) => User::from_uid(Uid::from_raw(number))?,
         Err(_) => User::from_name(&user)?,
@@ -91,7 +66,6 @@ fn report_as_user() -> Result<Report> {
     if target.environment.get("HOME").is_none() {
         target.environment.set("HOME", account.dir);
     }
-    target.environment.folder = folder;
     if let Some(process) = &mut process {
         process.environment = target.environment.clone();
     }

@@ -30,6 +30,9 @@ pub struct Assignment {
     pub syntax: Syntax,
     /// A command works the value out, so `value` is not all of it.
     pub is_computed: bool,
+    /// A later line of its file relies on the value, if only in a real terminal.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_used_below: bool,
     pub guard: Guard,
     pub spot: Option<Spot>,
     /// The last file of the user's that the same shell reads.
@@ -121,6 +124,8 @@ impl Assignment {
         let can_be_a_comment = self.alone && !text.contains('\n');
         // A command that does nothing stays behind, since this one may be the whole body of an `if`.
         match self.syntax {
+            // Programs that are no shell read such a file too.
+            Syntax::Command if can_be_a_comment && self.file.contains(".env") => Some(format!("# {text}")),
             Syntax::Command if can_be_a_comment => Some(format!(": # {text}")),
             Syntax::Command => Some(":".to_owned()),
             Syntax::Word => Some(String::new()),

@@ -14,8 +14,6 @@ pub struct TracedStart {
     pub events: Vec<Event>,
     /// The user's own file that it reads last.
     pub last_file: Option<String>,
-    /// Only a terminal that starts no login shell runs this.
-    pub is_without_login: bool,
 }
 
 /// A command that gave a variable a new value, or that looks as if it set it.
@@ -38,11 +36,9 @@ pub fn assignments(starts: &[TracedStart]) -> Vec<Assignment> {
     let mut scripts = BTreeMap::new();
     let mut values = BTreeMap::from([(ADDRESS_SPACE, Some("unlimited"))]);
     for start in starts {
-        let of_a_login: Vec<_> = found.iter().map(|it| it.variable.clone()).collect();
         for event in &start.events {
             let old = values.insert(&event.variable, event.value.as_deref()).flatten();
-            let is_beside_the_point = start.is_without_login && of_a_login.contains(&event.variable);
-            if event.file.is_empty() || is_beside_the_point {
+            if event.file.is_empty() {
                 continue;
             }
             let script = scripts.entry(&event.file).or_insert_with(|| Script::read(&event.file));
@@ -63,6 +59,15 @@ impl Script {
         let document = if is_a_file { Document::read(file).into_option() } else { None };
         let document = document.unwrap_or_else(|| Document::new("", b""));
         Self { commands: commands(&document.path, &document.text), document }
+    }
+
+    /// Whether the text after `offset` expands the variable, other than to set it again.
+    fn uses(&self, name: &str, offset: usize) -> bool {
+        let sets_it = |command: &&Command| matches!(&command.kind, Kind::Sets { name: other, .. } if other == name);
+        let mut expansions = ["$", "${"].into_iter().flat_map(|mark| {
+            self.document.text.match_indices(&format!("{mark}{name}")).map(|(at, _)| at).collect::<Vec<_>>()
+        });
+        expansions.any(|at| at >= offset && !self.commands.iter().filter(sets_it).any(|it| it.range.contains(&at)))
     }
 
     /// None for a command that turns out to have set nothing.
@@ -90,6 +95,7 @@ impl Script {
             // The shell has said what the value came to, however it was computed.
             return Some(Assignment {
                 is_computed: false,
+                is_used_below: !variables::is_list(name) && self.uses(name, command.range.end),
                 ..Assignment::of_command(&self.document, command, name, &value)
             });
         } else if candidates.is_empty() && old == Some(new) {

@@ -99,6 +99,9 @@ impl EditRecord {
             match present.find(mark) {
                 Some(at) => splices.push(Splice::new(present.content, at, &mark.new, &mark.old)),
                 None if present.is_rid_of(mark) => {}
+                None if self.file.ends_with("fish_variables") && present.lacks_the_variable_of(mark) => {
+                    splices.push(Splice::new(present.content, present.content.len(), "", &format!("{}\n", mark.old)));
+                }
                 None => bail!(self.clash(mark, &present)),
             }
         }
@@ -161,6 +164,12 @@ impl Present<'_> {
         let step = self.step_at(mark.line).filter(|it| it.tag() == DiffTag::Equal && it.old_range().contains(&last))?;
         let at = start_of_line(self.content, step.new_range().start + mark.line - step.old_range().start) + mark.column;
         self.content.get(at..)?.starts_with(mark.new.as_bytes()).then_some(at)
+    }
+
+    /// fish drops the comments of its own file whenever it saves a variable.
+    fn lacks_the_variable_of(&self, mark: &Mark) -> bool {
+        let name = mark.old.split(':').next().and_then(|head| head.rsplit(' ').next()).unwrap_or_default();
+        !String::from_utf8_lossy(self.content).contains(&format!(" {name}:"))
     }
 
     /// Whether someone has already deleted what the fix added, or put back what it changed.

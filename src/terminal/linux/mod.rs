@@ -11,15 +11,15 @@ pub use start::{PRINT_ENVIRONMENT, print_environment};
 
 use super::State;
 use crate::child::Environment;
-use crate::facts::files;
 use crate::facts::startup_files::{TracedStart, conda_variables};
+use crate::facts::{files, platform, wsl};
 use crate::fix::action::Dialect;
 use crate::report::Lossy;
 use start::Start;
 
-/// The variables of a login shell.
+/// The variables of a new terminal.
 pub fn environment(own: &Environment) -> Result<Environment> {
-    Start::login(own).run("")?.environment()
+    through_the_shell(own, &mut |start| start.run("")?.environment())
 }
 
 /// The same, once the user has activated the conda and the virtual environment that `own` has.
@@ -48,16 +48,27 @@ pub fn trace(own: &Environment, names: &[String]) -> Result<Vec<TracedStart>> {
     let mut starts = Vec::new();
     through_each_start(own, |start| {
         let (traced, environment) = trace::run(start, names)?;
-        starts.extend(traced);
+        starts.push(traced);
         // A file that ends the shell, or starts another in its place, has still been seen up to there.
         Ok(environment.unwrap_or_else(|| start.environment.clone()))
     })?;
     Ok(starts)
 }
 
+/// A desktop logs in once, and its terminals then start bash with .bashrc, whether or not a login reads that.
+fn through_the_shell(own: &Environment, run: &mut impl FnMut(&Start) -> Result<Environment>) -> Result<Environment> {
+    let login = Start::login(own);
+    let environment = run(&login)?;
+    let is_a_login = own.get("SSH_CONNECTION").is_some() || wsl::starts_the_shell(&platform::collect(), own);
+    if is_a_login || !login.leaves_bashrc_unread() {
+        return Ok(environment);
+    }
+    run(&Start { options: vec!["-i"], environment, ..login })
+}
+
 /// Hands each shell the variables that the one before it left.
 fn through_each_start(own: &Environment, mut run: impl FnMut(&Start) -> Result<Environment>) -> Result<Environment> {
-    let mut fresh = run(&Start::login(own))?;
+    let mut fresh = through_the_shell(own, &mut run)?;
     let not_yet_active =
         |name: &str, fresh: &Environment| own.get(name).filter(|it| fresh.get(name).as_ref() != Some(it));
     if let Some(prefix) = not_yet_active("CONDA_PREFIX", &fresh) {

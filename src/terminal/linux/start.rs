@@ -54,6 +54,26 @@ impl Start {
         Self { shell, options, scripts, environment }
     }
 
+    pub fn home(&self) -> PathBuf {
+        self.environment.get("HOME").unwrap_or_default().into()
+    }
+
+    /// The user's own file, of those that bash or a plainer shell reads at a login.
+    pub fn profile(&self) -> Option<PathBuf> {
+        let names: &[_] = if self.is_bash() { &[".bash_profile", ".bash_login", ".profile"] } else { &[".profile"] };
+        names.iter().map(|name| self.home().join(name)).find(|file| file.exists())
+    }
+
+    pub fn is_bash(&self) -> bool {
+        self.shell.ends_with("bash")
+    }
+
+    pub fn leaves_bashrc_unread(&self) -> bool {
+        let profile = self.profile().and_then(|file| files::text(file).into_option()).unwrap_or_default();
+        let names_it = |line: &str| line.split('#').next().is_some_and(|code| code.contains(".bashrc"));
+        self.is_bash() && self.home().join(".bashrc").exists() && !profile.lines().any(names_it)
+    }
+
     pub fn dialect(&self) -> Dialect {
         Dialect::of_shell(&self.shell)
     }
@@ -114,7 +134,8 @@ fn at_login(own: &Environment, account: Option<&User>) -> Environment {
     let mut start = Environment::default();
     start.folder.clone_from(&own.folder);
     start.set("SHELL", account.map_or(Path::new("/bin/sh"), |account| &account.shell));
-    start.set("TERM", "dumb");
+    // Start-up files often do more in a terminal that has colours.
+    start.set("TERM", "xterm-256color");
     if let Some(account) = account {
         start.set("HOME", &account.dir);
         start.set("USER", &account.name);

@@ -21,52 +21,41 @@ const BASH_HOOK: &str = include_str!("scripts/trace.bash");
 const FISH_HOOK: &str = include_str!("scripts/trace.fish");
 /// fish reads the files of conf.d in the order of their names, digits first.
 const FISH_HOOK_FILE: &str = "conf.d/0000-cudoctor.fish";
-/// A desktop's terminal starts no login shell, and so reads .bashrc even where a login does not.
-const THEN_AN_UNREAD_BASHRC: &str = r#"[[ $__cudoctor_has_read_bashrc || ! -f ~/.bashrc ]] ||
-  { builtin printf '\0cudoctor\0without-login\0'; (BASH_SUBSHELL=0; source ~/.bashrc; :); }
-"#;
 
 static FISH_CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\t.* line ([0-9]+) of file (.*)$"));
 
 /// With the environment that the shell hands on, if it got that far.
-pub fn run(start: &Start, names: &[String]) -> Result<(Vec<TracedStart>, Option<Environment>)> {
+pub fn run(start: &Start, names: &[String]) -> Result<(TracedStart, Option<Environment>)> {
     let mut hooked = start.clone();
     hooked.environment.set(NAMES, names.join(" "));
-    let home = PathBuf::from(start.environment.get("HOME").unwrap_or_default());
+    let home = start.home();
     let scratch = tempfile::tempdir()?;
-    let is_login = start.scripts.is_empty();
-    let (printed, last_file) = match (start.dialect(), is_login) {
+    let reads_its_own_files = start.scripts.is_empty();
+    let (printed, last_file) = match (start.dialect(), reads_its_own_files) {
         (Dialect::Zsh, _) => in_zsh(hooked, &home, scratch.path())?,
         (Dialect::Fish, true) => in_fish(hooked, &home, scratch.path())?,
-        (_, true) => in_bash(hooked, &home)?,
+        (_, true) => in_bash(hooked)?,
         (dialect, false) => {
             let hook = if dialect == Dialect::Fish { FISH_HOOK } else { BASH_HOOK };
             (hooked.run_commands(&(hook.to_owned() + &start.reading(&start.scripts)))?, start.scripts.last().cloned())
         }
     };
-    let last_file = last_file.map(files::show);
-    let mut starts = Vec::new();
-    for records in printed.records.split(|record| record[0] == "without-login") {
-        let events = records.iter().filter_map(|record| event(record, start.dialect(), &home)).collect();
-        starts.push(TracedStart { events, last_file: last_file.clone(), is_without_login: !starts.is_empty() });
-    }
-    Ok((starts, printed.environment().ok()))
+    let events = printed.records.iter().filter_map(|record| event(record, start.dialect(), &home)).collect();
+    Ok((TracedStart { events, last_file: last_file.map(files::show) }, printed.environment().ok()))
 }
 
 /// bash takes no hook from outside, so it is told to read the files that it would have read by itself. It also stands
-/// in for the plainer shells, which read only .profile.
-fn in_bash(mut start: Start, home: &Path) -> Result<(Printed, Option<PathBuf>)> {
-    let is_bash = start.shell.ends_with("bash");
-    let names: &[&str] = if is_bash { &[".bash_profile", ".bash_login", ".profile"] } else { &[".profile"] };
-    let own_file = names.iter().map(|name| home.join(name)).find(|file| file.exists());
-    let mut files = files::matching("/etc", "profile");
+/// in for the plainer shells.
+fn in_bash(mut start: Start) -> Result<(Printed, Option<PathBuf>)> {
+    let is_a_login = start.options.contains(&"-l");
+    let own_file = if is_a_login { start.profile() } else { Some(start.home().join(".bashrc")) };
+    let mut files = files::matching("/etc", if is_a_login { "profile" } else { "bash.bashrc" });
     files.extend(own_file.clone());
-    if !is_bash {
+    if !start.is_bash() {
         start.shell = super::bash(&start.environment)?;
     }
-    start.options.insert(0, "--noprofile");
-    let ending = if is_bash { THEN_AN_UNREAD_BASHRC } else { "" };
-    Ok((start.run_commands(&[BASH_HOOK, &start.reading(&files), ending].concat())?, own_file))
+    start.options.splice(..0, ["--noprofile", "--norc"]);
+    Ok((start.run_commands(&(BASH_HOOK.to_owned() + &start.reading(&files)))?, own_file))
 }
 
 /// zsh reads our .zshenv in place of the user's. It installs the hook, and then puts the real folder back.

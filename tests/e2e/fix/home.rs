@@ -193,12 +193,14 @@ fn zsh_and_fish_are_mended() {
 }
 
 #[test]
-fn a_journal_of_format_1_is_undone() {
-    let user = user_with_bashrc(MENDED);
-    let entry = fs::read_to_string("tests/fixtures/journal-1/1.json").unwrap();
-    user.write(".local/share/cudoctor/fixes/1.json", entry.replace("/home/user/", user.path("").to_str().unwrap()));
-    answer(&user, &["undo", "--yes"], 0);
-    assert_eq!(read(&user, ".bashrc"), BROKEN);
+fn a_journal_of_each_format_is_undone() {
+    for format in [1, 2] {
+        let user = user_with_bashrc(MENDED);
+        let entry = fs::read_to_string(format!("tests/fixtures/journal-{format}/1.json")).unwrap();
+        user.write(".local/share/cudoctor/fixes/1.json", entry.replace("/home/user/", user.path("").to_str().unwrap()));
+        answer(&user, &["undo", "--yes"], 0);
+        assert_eq!(read(&user, ".bashrc"), BROKEN);
+    }
 }
 
 #[test]

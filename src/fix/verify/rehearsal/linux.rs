@@ -1,21 +1,19 @@
 //! Probes the machine as it would be with some files changed, from a second cudoctor in a private namespace.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, Seek};
-use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::VariableSource;
 use crate::check::Machine;
-use crate::child::{self, Environment, Pipe};
+use crate::child::{self, errand};
 use crate::data_dir::DataDir;
 use crate::examine::examine;
 use crate::fix::action::Change;
@@ -30,12 +28,10 @@ use crate::terminal::{self, State};
 pub const REHEARSE: &str = "__rehearse";
 const ON_STAGE: &str = "on-stage";
 
-/// It comes on standard input, since it holds whole files and every variable.
 #[derive(Serialize, Deserialize)]
 struct Errand {
     overlay: Overlay,
     target: Target,
-    folder: Option<PathBuf>,
     scratch: PathBuf,
     task: Task,
 }
@@ -90,53 +86,24 @@ fn send<T: DeserializeOwned>(
 ) -> Result<T> {
     control.progress("Rehearsing a fix in a private namespace");
     let scratch = tempfile::tempdir().context("there is no folder for temporary files")?;
-    let errand = Errand {
-        overlay: overlay.clone(),
-        target: target.clone(),
-        folder: target.environment.folder.clone(),
-        scratch: scratch.path().to_owned(),
-        task,
-    };
-    let mut input = tempfile::tempfile()?;
-    io::Write::write_all(&mut input, &serde_json::to_vec(&errand)?)?;
-
-    let mut bare = Environment::default();
-    [_, bare.address_space_limit] = crate::os::address_space_limits();
-    let mut command = child::command(child::this_program(), &bare);
-    let (mut answer, mut complaint) = (Vec::new(), Vec::new());
-    let status =
-        child::stream(command.arg(REHEARSE).stdin(input), deadline, &|| control.is_cancelled(), |pipe, bytes| {
-            if pipe == Pipe::Stdout { &mut answer } else { &mut complaint }.extend_from_slice(bytes);
-        })?;
-    ensure!(status.success(), "{}", String::from_utf8_lossy(&complaint).lines().last().unwrap_or("it ended early"));
-    Ok(serde_json::from_slice(&answer)?)
+    let errand = Errand { overlay: overlay.clone(), target: target.clone(), scratch: scratch.path().to_owned(), task };
+    errand::send(REHEARSE, &errand, deadline, &|| control.is_cancelled())
 }
 
 pub fn run_errand(mut arguments: impl Iterator<Item = OsString>) -> ExitCode {
-    let outcome = read_errand()
-        .and_then(|errand| if arguments.next().is_some() { perform(errand) } else { set_the_stage(&errand) });
-    if let Err(error) = &outcome {
-        eprintln!("{error:#}");
-    }
-    ExitCode::from(u8::from(outcome.is_err()))
+    errand::run(|errand: Errand| {
+        if arguments.next().is_some() {
+            return perform(errand);
+        }
+        stage::enter(&errand.overlay, &errand.scratch)?;
+        // Starting again gives up the rights that a new user namespace comes with.
+        Err(Command::new(child::this_program()).args([REHEARSE, ON_STAGE]).exec().into())
+    })
 }
 
-fn read_errand() -> Result<Errand> {
-    let mut input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    input.rewind()?;
-    Ok(serde_json::from_reader(io::BufReader::new(input))?)
-}
-
-fn set_the_stage(errand: &Errand) -> Result<()> {
-    stage::enter(&errand.overlay, &errand.scratch)?;
-    // Starting again gives up the rights that a new user namespace comes with.
-    Err(Command::new(child::this_program()).args([REHEARSE, ON_STAGE]).exec().into())
-}
-
-fn perform(Errand { mut target, folder, task, .. }: Errand) -> Result<()> {
-    target.environment.folder = folder;
+fn perform(Errand { mut target, task, .. }: Errand) -> Result<Value> {
     let Task::Probe { variables, changes, call_limit, spares_busy_gpus, data_folder } = task else {
-        return answer(&terminal::state(&target.environment).map_err(|error| format!("{error:#}")));
+        return Ok(json!(terminal::state(&target.environment).map_err(|error| format!("{error:#}"))));
     };
     target.environment = Change::apply_all(&changes, &variables.environment(&target.environment)?);
     let supervisor = Supervisor {
@@ -147,9 +114,5 @@ fn perform(Errand { mut target, folder, task, .. }: Errand) -> Result<()> {
         control: &Unattended,
         stuck: &StuckWorkers::new(data_folder.and_then(|folder| DataDir::open(Some(&folder)).ok())),
     };
-    answer(&examine(supervisor, &target, &Work::Quick)?)
-}
-
-fn answer(value: &impl Serialize) -> Result<()> {
-    Ok(io::Write::write_all(&mut io::stdout(), &serde_json::to_vec(value)?)?)
+    Ok(json!(examine(supervisor, &target, &Work::Quick)?))
 }

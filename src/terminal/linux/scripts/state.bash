@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Prints all that the start-up files have left in this shell. A shell that is not bash prints only its aliases.
 __cudoctor_status=$?
+# Only its complaints count, since a prompt may well show the variable.
+[ -z "${BASH_VERSION-}" ] || (\builtin eval ': "${PS1@P}"') || :
 \set +eu
 __cudoctor_item() { \command printf '\0cudoctor\0%s\0%s\0' "$1" "$2"; }
 __cudoctor_item status "$__cudoctor_status"

@@ -1,5 +1,7 @@
 # Prints all that the start-up files have left in this shell.
 __cudoctor_status=$?
+# Only its complaints count, since a prompt may well show the variable.
+(\builtin print -rP -- "${PS1-}" > /dev/null) || :
 __cudoctor_item() { \builtin printf '\0cudoctor\0%s\0%s\0' "$1" "$2" }
 __cudoctor_item status "$__cudoctor_status"
 __cudoctor_item setting 'an option'

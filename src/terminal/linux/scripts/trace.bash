@@ -2,7 +2,7 @@
 # Reports each command that sets a limit or one of the variables in CUDOCTOR_NAMES. The trap runs before a command, so it
 # reports on the one before.
 exec 87>&1
-__cudoctor_names=${CUDOCTOR_NAMES-} __cudoctor_look='' __cudoctor_seen='' __cudoctor_has_read_bashrc=''
+__cudoctor_names=${CUDOCTOR_NAMES-} __cudoctor_look='' __cudoctor_seen=''
 __cudoctor_file='' __cudoctor_line=0 __cudoctor_command=''
 declare -A __cudoctor_values
 for __cudoctor_name in $__cudoctor_names; do __cudoctor_look+="\${$__cudoctor_name+=\$$__cudoctor_name}:"; done
@@ -32,7 +32,6 @@ __cudoctor_step() {
     __cudoctor_report
   fi
   __cudoctor_file=${BASH_SOURCE[1]-} __cudoctor_line=${BASH_LINENO[0]} __cudoctor_command=$BASH_COMMAND
-  [[ $__cudoctor_file != ~/.bashrc ]] || __cudoctor_has_read_bashrc=yes
   return 0
 }
 

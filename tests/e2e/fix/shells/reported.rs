@@ -54,6 +54,9 @@ fn as_in_sh(shell: Shell) {
         format!("set -u\nexport V=5\nmy=$V\nset +u\n{UNSETTING}")
     );
     is_overridden(shell, "export V=0\nexport COPY=1\neval 'export V=5'");
+    is_overridden(shell, "export V=5\nif [ -t 0 ]; then export JOB=$V; fi");
+    let dotenv = mended_beside(shell, "set -a; . ~/.env; set +a", &[(".env", "V=5\n")]);
+    assert!(dotenv.ends_with("\n.env: # V=5"), "{dotenv}");
     is_overridden(shell, "source <(echo export V=5)");
     is_overridden(shell, "my_cpu() { export V=5; }\nmy_cpu");
     is_overridden(shell, "export L=STUBS\nexport L=/opt/a:$L");
@@ -85,6 +88,40 @@ fn a_profile_that_bash_does_not_read_stays() {
     home.append(".bash_profile", "export V=5 L=WORKING\n");
     assert_eq!(home.fix(&[]).unwrap()["outcome"], "mended");
     assert_has(&home.read(".profile"), &home.spelt_out("\nexport V=5\n"));
+}
+
+#[test]
+fn a_desktops_terminal_reads_bashrc_even_where_a_login_does_not() {
+    let home = Home::new(Bash);
+    home.append(".bash_profile", "export L=WORKING\n");
+    home.append(".bashrc", "export V=5\n");
+    let over_ssh = home.user.command(&["fix", "--yes"]).env("SSH_CONNECTION", "remote").output().unwrap();
+    assert_has(&String::from_utf8_lossy(&over_ssh.stdout), "There is nothing to mend");
+    assert_eq!(answer(&home.user, &["fix", "--yes"], 0)["outcome"], "mended");
+    assert_eq!(home.read(".bashrc"), home.spelt_out(": # export V=5\n"));
+}
+
+#[test]
+fn no_fix_breaks_the_prompt() {
+    let home = Home::new(Bash);
+    home.append(".bashrc", "export L=WORKING\nexport V=5\nPS1='${V} '\nset -u\n");
+    assert_has(&answer(&home.user, &["fix", "--yes"], 1)["left"].to_string(), "print something else");
+}
+
+#[test]
+#[ignore = "needs fish"]
+fn a_universal_variable_comes_back_after_fish_has_saved_another() {
+    let home = Home::new(Fish);
+    home.append(Fish.file(), driver(Fish));
+    let in_fish = |command: &str| {
+        let mut fish = home.user.shell_or_program(std::path::Path::new("fish"));
+        assert!(fish.args(["-c", &home.spelt_out(command)]).status().unwrap().success(), "{command}");
+    };
+    in_fish("set -Ux V -1");
+    assert_eq!(home.fix(&[]).unwrap()["outcome"], "mended");
+    in_fish("set -U other 2");
+    answer(&home.user, &["undo", "--yes"], 0);
+    in_fish("test $V$other = -12");
 }
 
 #[test]
