@@ -174,9 +174,7 @@ impl<'a> Setting<'a> {
         } else if self.origins.iter().any(|origin| origin.is_read_at_login()) {
             Some(Action::ByHand(Some(Need::NewLogin)))
         } else {
-            let is_read_by_a_shell =
-                |origin: &&Assignment| origin.last_file.is_some() || !origin.file.ends_with(".env");
-            self.origins.iter().any(is_read_by_a_shell).then_some(Action::NEW_SHELL)
+            self.origins.iter().any(|origin| !origin.is_the_programs_own).then_some(Action::NEW_SHELL)
         }
     }
 

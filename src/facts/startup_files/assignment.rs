@@ -33,6 +33,9 @@ pub struct Assignment {
     /// A later line of its file relies on the value, if only in a real terminal.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_used_below: bool,
+    /// It is in a launcher or a `.env`, which a new terminal does not read.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_the_programs_own: bool,
     pub guard: Guard,
     pub spot: Option<Spot>,
     /// The last file of the user's that the same shell reads.

@@ -45,6 +45,7 @@ pub(super) fn collect(context: &Context, starts: &[TracedStart]) -> Fact<Vec<Ass
     }
     found.extend(traced::assignments(starts));
 
+    let read_by_shells = found.len();
     let mut scripts = Reader::new(environment);
     context.target.scripts.iter().for_each(|file| scripts.read_script(file));
     found.extend(scripts.finish());
@@ -55,6 +56,7 @@ pub(super) fn collect(context: &Context, starts: &[TracedStart]) -> Fact<Vec<Ass
         let is_new = |it: &Assignment| found.iter().all(|known| (&known.file, known.line) != (&it.file, it.line));
         found.extend(Vec::from_iter(dotenv.finish().into_iter().filter(|it| has_its_value(it) && is_new(it))));
     }
+    found[read_by_shells..].iter_mut().for_each(|it| it.is_the_programs_own = true);
     Fact::present(found)
 }
 

@@ -255,7 +255,7 @@ fn pacman_is_given_the_dependants_too() {
     let setup = "wsl2; linux_driver_files; arch_package nvidia-utils '' $SYSTEM/libcuda.so*
         arch_package nvidia-settings 'nvidia-utils>=1'; arch_package tuner nvidia-settings; arch_package cuda gcc";
     let fixes = machine(setup).probe().finding("linux-driver-in-wsl")["fixes"].to_string();
-    assert_has(&fixes, "pacman -R --noconfirm nvidia-utils nvidia-settings tuner\"");
+    assert_has(&fixes, r#""@@ system packages","-nvidia-utils","-nvidia-settings","-tuner","@@"#);
 }
 
 #[test]

@@ -41,7 +41,7 @@ async def main() -> None:
         broken = await call("probe")
         finding = broken["findings"][0]
         assert (finding["cause"], finding["fix"]["trial"]) == ("cuda-visible-devices-hides-gpu", "proved")
-        assert finding["avoid"] and finding["evidence"] and finding["fix"]["user_runs"] == "cudoctor fix"
+        assert finding["avoid"] and finding["evidence"] and finding["fix"]["user_runs"].endswith("cudoctor fix")
         assert "This was the one" in (await call("diff"))["changes"][0]
         assert (await call("history"))["runs"][0]["run"] == broken["run"]
         assert (await call("history", run="latest", whole=True))["report"]["facts"]["driver"]

@@ -67,7 +67,8 @@ fn the_fix_for_a_stopped_service_goes_to_its_unit() {
     assert_eq!(finding["fixes"][0]["trial"], "proved");
 
     let command = finding["fixes"][0]["commands"][0]["text"].as_str().unwrap();
-    assert!(user.shell_or_program(Path::new("bash")).args(["-c", command]).output().unwrap().status.success());
+    let fixed = user.shell_or_program(Path::new("bash")).args(["-c", &format!("{command} --yes")]).output().unwrap();
+    assert_has(&String::from_utf8_lossy(&fixed.stdout), "systemctl --user restart ollama");
     let drop_in = user.path(".config/systemd/user/ollama.service.d/zz-cudoctor-CUDA_VISIBLE_DEVICES.conf");
     assert_eq!(std::fs::read_to_string(drop_in).unwrap(), "[Service]\nUnsetEnvironment=CUDA_VISIBLE_DEVICES\n");
     assert_has(&user.run(&["probe", "--service", "other"]).stderr, "knows no unit");

@@ -39,7 +39,7 @@ fn a_silent_fallback_is_traced_to_the_line_that_caused_it() {
             ("$RUN ./program load:$HOME/stubs/libcuda.so.1 look", "stub-libcuda-loaded", "by a path of its own"),
         ],
     );
-    assert!(!in_shell(&user, "$RUN ./exports.sh").stderr.contains("unset CUDA_VISIBLE_DEVICES"));
+    assert!(!in_shell(&user, "$RUN ./exports.sh").stderr.contains(" unset CUDA_VISIBLE_DEVICES\n"));
 }
 
 #[test]

@@ -18,7 +18,7 @@ if [ -n "${BASH_VERSION-}" ]; then
   IFS=$'\n'
   for __cudoctor_name in $(\builtin compgen -v); do
     case $__cudoctor_name in
-      _ | __cudoctor* | BASH_* | BASHPID | EPOCH* | *RANDOM | SECONDS | LINENO | PPID | PIPESTATUS | HISTCMD) continue ;;
+      _ | __cudoctor* | BASH | BASH_* | BASHPID | EPOCH* | *RANDOM | SECONDS | LINENO | PPID | PIPESTATUS | HISTCMD) continue ;;
     esac
     __cudoctor_item variable "$__cudoctor_name"
     \builtin declare -p "$__cudoctor_name"
