@@ -113,10 +113,10 @@ impl Hooks {
     /// `has_failed` says whether the program ended badly, which makes more of the driver's lines count.
     pub fn finish(mut self, has_failed: bool) -> Sightings {
         #[cfg(unix)]
-        let mut sightings = self.listener.take().map(|listener| listener.finish(has_failed)).unwrap_or_default();
+        let heard = self.listener.take().map(|listener| listener.finish(has_failed)).unwrap_or_default();
         #[cfg(windows)]
-        let mut sightings = Sightings::default();
-        sightings.unseen = std::mem::take(&mut self.unseen);
+        let heard = Sightings::default();
+        let mut sightings = Sightings { unseen: std::mem::take(&mut self.unseen), ..heard };
 
         if let Some(log) = self.value_of(LOG_VARIABLE) {
             let writes_there = |it: &Process| it.environment.get(LOG_VARIABLE).as_ref() == Some(log);

@@ -248,7 +248,7 @@ fn a_refused_sudo_changes_nothing_and_says_so() {
 #[test]
 #[ignore = "needs root, to mount, and sudo"]
 fn with_no_rehearsal_an_edit_that_changes_more_is_taken_back_for_one_that_does_not() {
-    let mut machine = machine("wsl2; in_bashrc 'export CUDA_VISIBLE_DEVICES=5'; in_bashrc '. ~/.copy'");
+    let mut machine = machine("wsl2; in_bashrc 'export CUDA_VISIBLE_DEVICES=5'; touch ~/.copy; in_bashrc '. ~/.copy'");
     machine.sh("echo 'COPY=$CUDA_VISIBLE_DEVICES' > ~/.copy");
     machine.sh("ordinary_user; mkdir /kit/jail; mount --rbind / /kit/jail; cp ~/.bashrc /tmp/old");
     let fixed = answer(&mut machine, "chroot --userspec ada:ada /kit/jail cudoctor fix --yes", 0);

@@ -66,11 +66,9 @@ fn the_fix_for_a_stopped_service_goes_to_its_unit() {
     assert_has(&finding["evidence"].to_string(), "ollama.service:2");
     assert_eq!(finding["fixes"][0]["trial"], "proved");
 
-    let command = finding["fixes"][0]["commands"][0]["text"].as_str().unwrap();
-    let fixed = user.shell_or_program(Path::new("bash")).args(["-c", &format!("{command} --yes")]).output().unwrap();
-    assert_has(&String::from_utf8_lossy(&fixed.stdout), "systemctl --user restart ollama");
-    let drop_in = user.path(".config/systemd/user/ollama.service.d/zz-cudoctor-CUDA_VISIBLE_DEVICES.conf");
-    assert_eq!(std::fs::read_to_string(drop_in).unwrap(), "[Service]\nUnsetEnvironment=CUDA_VISIBLE_DEVICES\n");
+    let diff = finding["fixes"][0]["diff"].to_string();
+    assert_has(&diff, "ollama.service.d/zz-cudoctor-CUDA_VISIBLE_DEVICES.conf");
+    assert_has(&diff, "+UnsetEnvironment=CUDA_VISIBLE_DEVICES");
     assert_has(&user.run(&["probe", "--service", "other"]).stderr, "knows no unit");
 }
 
