@@ -1,7 +1,6 @@
 //! `probe --pid`, `--service`, `--container` and `--image`. systemctl and docker are stand-ins here.
 
 use std::io::{BufRead, BufReader};
-use std::path::Path;
 use std::process::Stdio;
 
 use super::programmer;
