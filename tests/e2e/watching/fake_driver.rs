@@ -228,6 +228,12 @@ fn a_fix_is_tried_past_the_launcher_and_not_past_the_program_itself() {
 }
 
 #[test]
+fn a_program_that_one_of_nvidias_tools_starts_gets_no_injection() {
+    let line = "$RUN env NVIDIA_PROCESS_INJECTION_CRASH_REPORTING=0 sh -c 'echo ${CUDA_INJECTION64_PATH-none}'";
+    assert_eq!(in_shell(&programmer(), line).stdout, "none\n");
+}
+
+#[test]
 fn the_users_own_hooks_stay_and_what_was_not_seen_is_said() {
     let user = programmer().with("CUDA_LOG_FILE", "mine.log").with("CUDA_INJECTION64_PATH", "/profiler.so");
     let ran = in_shell(

@@ -99,6 +99,7 @@ fn no_healthy_program_gets_a_remark() {
         "$RUN ./kernel",
         "$RUN ./kernel look",
         "$RUN compute-sanitizer ./kernel",
+        "$RUN ncu --metrics sm__warps_launched.sum ./kernel",
         "CUDA_VISIBLE_DEVICES=0 $RUN python3 train.py",
         "$RUN python3 retries.py",
         "$RUN python3 -c 'import cv2, onnxruntime, train'",

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #define DRIVER_LOG "CUDA_LOG_FILE="
+#define INJECTION "CUDA_INJECTION64_PATH="
 
 static char** arguments;
 // Two lines from cudoctor: how the names of the libraries of interest start, and how the variables to note do.
@@ -175,11 +176,19 @@ static void leave_the_preloads(void) {
     make_meaningless(place);
 }
 
+// Nsight Compute refuses to profile beside another injection. NVIDIA's tools mark each process that they start.
+static void make_way_for_nvidias_tools(void) {
+    const char* injection = value_in(__environ, INJECTION);
+    if (!injection || !is_same(injection, own_path()) || !value_in(__environ, "NVIDIA_PROCESS_INJECTION_")) return;
+    make_meaningless(injection - length_of(INJECTION));
+}
+
 // glibc hands every constructor the arguments.
 __attribute__((constructor)) static void start(int count, char** words) {
     arguments = words;
     own_path();
     leave_the_preloads();
+    make_way_for_nvidias_tools();
     const char* folder = value_in(__environ, FOLDER);
     char path[1024];
     if (!folder || length_of(folder) > (long)sizeof path - 16) return;

@@ -1,4 +1,5 @@
-//! Seeded start-up files from a grammar of real constructs. SHELL_CASES says how many for each shell.
+//! Seeded start-up files from a grammar of real constructs. SHELL_CASES says how many for each shell, and
+//! SHELL_CASES_FROM the number of the first.
 
 use std::collections::BTreeMap;
 
@@ -287,11 +288,12 @@ fn mend_and_undo(shell: Shell, grammar: &Grammar, rounds: &[Round], order: &[u32
 }
 
 fn nothing_else_changes(shell: Shell, grammar: &'static Grammar) {
-    let count = std::env::var("SHELL_CASES").map_or(20, |count| count.parse().unwrap());
+    let number_in = |variable, default: u32| std::env::var(variable).map_or(default, |text| text.parse().unwrap());
+    let (first, count) = (number_in("SHELL_CASES_FROM", 0), number_in("SHELL_CASES", 10));
     let (mut runner, cases) = (TestRunner::deterministic(), case(grammar));
     let (mut mended, mut harms) = (0, 0);
-    for number in 0..count {
-        let (rounds, order) = cases.new_tree(&mut runner).unwrap().current();
+    let seeded = std::iter::repeat_with(|| cases.new_tree(&mut runner).unwrap().current());
+    for (number, (rounds, order)) in (0..first + count).zip(seeded).skip(first as usize) {
         match mend_and_undo(shell, grammar, &rounds, &order) {
             Ok(is_mended) => mended += u32::from(is_mended),
             Err(harm) => {

@@ -130,10 +130,14 @@ impl Home {
 
 impl Terminal {
     fn without_the_faults(&mut self, stubs: &str, got: &mut Self) {
+        // In zsh, the user's bare `export` of it leaves it empty.
         self.exports.remove(J);
+        got.exports.retain(|name, value| name != J || !value.is_empty());
         // The one GPU is number 0, which an earlier line may have chosen.
-        if self.exports.get(V).is_some_and(|value| value != "0") {
+        if let Some(harmful) = self.exports.get(V).filter(|value| *value != "0").cloned() {
             self.exports.remove(V);
+            // A line that prints the variable then prints that number.
+            got.rest.iter_mut().filter(|line| *line == "GPUs: 0").for_each(|line| *line = format!("GPUs: {harmful}"));
             got.exports.retain(|name, value| name != V || value != "0");
         }
         if let Some(list) = self.exports.get_mut(L) {
