@@ -25,4 +25,9 @@ write("onnxruntime-gpu", {"onnxruntime/__init__.py": WORKS, MODULE: "with cuda"}
 write("transcriber", {"transcriber.py": ""}, "Requires-Dist: onnxruntime\n")
 write("bystander", {"bystander.py": ""})
 BUILT_HERE = "2.9.0a0+git1234abc"
-write("torch", {"torch/__init__.py": "", "torch/version.py": f"__version__ = '{BUILT_HERE}'\ncuda = None\n"}, "", BUILT_HERE)
+write(
+    "torch",
+    {"torch/__init__.py": "", "torch/version.py": f"__version__ = '{BUILT_HERE}'\ncuda = None\n"},
+    "",
+    BUILT_HERE,
+)
