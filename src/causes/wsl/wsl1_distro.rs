@@ -16,7 +16,7 @@ pub static CAUSE: Cause = Cause {
         sign(Common, Says(&["no adapters were found"])),
         sign(Specific, Near(&["4.4.0"], r"4\.4\.0-[0-9]{5}-microsoft")).with(ABOUT_CUDA),
         sign(Usual, NO_DRIVER).on(WSL),
-        sign(Usual, SMI_FAILS).on(WSL),
+        sign(Common, SMI_FAILS).on(WSL),
         sign(Rare, Cuda(35)).on(WSL),
         sign(Rare, NO_LIBCUDA).on(WSL),
     ],
