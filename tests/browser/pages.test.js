@@ -67,9 +67,10 @@ test("probe, break the machine, read the cause and the change, paste the fix, an
   await inspect(page, "diff");
 
   await page.goBack();
-  await page.getByRole("button", { name: "Copy" }).nth(2).press("Enter");
+  await page.locator(".script", { hasText: "cudoctor fix" }).getByRole("button", { name: "Copy" }).press("Enter");
   await page.getByRole("button", { name: "Copied" }).waitFor();
-  execFileSync("bash", ["-c", await page.evaluate(() => navigator.clipboard.readText())], { env: environment });
+  const copied = await page.evaluate(() => navigator.clipboard.readText());
+  execFileSync("bash", ["-c", `${copied.trim()} --yes`], { env: environment });
   await press("Probe again");
   await heading("CUDA works");
 });
