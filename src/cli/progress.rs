@@ -15,6 +15,7 @@ pub struct Progress {
     cancelled: Arc<AtomicBool>,
     /// It is hidden where standard error is no terminal.
     line: ProgressBar,
+    logs_waits: bool,
 }
 
 /// The user pressed Ctrl-C.
@@ -24,8 +25,17 @@ pub struct Interrupted;
 
 impl Progress {
     pub fn during<T>(work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        Self::showing(true, work)
+    }
+
+    /// For after a watched program, whose output must gain no line but a remark.
+    pub fn leaving_no_trace<T>(work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        Self::showing(false, work)
+    }
+
+    fn showing<T>(logs_waits: bool, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let line = ProgressBar::no_length().with_style(ProgressStyle::with_template("{msg}")?);
-        let progress = Self { cancelled: cancellation()?, line };
+        let progress = Self { cancelled: cancellation()?, line, logs_waits };
         progress.cancelled.store(false, Ordering::Relaxed);
         let outcome = work(&progress);
         progress.line.finish_and_clear();
@@ -41,7 +51,7 @@ impl JobControl for Progress {
 
     /// In a script's log, only a wait needs explaining.
     fn waiting(&self, message: &str) {
-        if self.line.is_hidden() && self.line.message() != message {
+        if self.logs_waits && self.line.is_hidden() && self.line.message() != message {
             eprintln!("{message}");
         }
         self.progress(message);

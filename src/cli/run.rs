@@ -81,7 +81,7 @@ fn explain(
     own: &Request,
     output: Output,
 ) -> Result<()> {
-    let found = Progress::during(|control| {
+    let found = Progress::leaving_no_trace(|control| {
         let Some(mut findings) = doctor.explain_end(&mut watched, own, control)? else { return Ok(None) };
         let rerun =
             |limit| Rerun { doctor, first: &watched, words, environment: &own.target.environment, limit, control };

@@ -60,8 +60,8 @@ fn a_driver_that_crashes_or_hangs_is_pinned_on_its_call() {
         "cuMemAlloc ended its process with an access violation",
     );
     windows.user.driver_does("cuInit hang");
-    let report = windows.user.report(&["--driver-timeout", "5"]);
-    assert_has(&report.expect("broken", "driver-hangs").to_string(), "cuInit did not return within 5 s");
+    let report = windows.user.report(&["--driver-timeout", "15"]);
+    assert_has(&report.expect("broken", "driver-hangs").to_string(), "cuInit did not return within 15 s");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempPath;
@@ -14,6 +14,8 @@ static TURN: Mutex<()> = Mutex::new(());
 
 pub struct Windows {
     pub user: User,
+    /// It reads its input until that is dropped. Without it, wine would boot again for each call.
+    _keeper: Child,
     _turn: MutexGuard<'static, ()>,
 }
 
@@ -34,7 +36,9 @@ impl Windows {
             .with("WINEPREFIX", built().join("prefix").to_str().unwrap())
             .with("WINEDEBUG", "-all")
             .with("LANG", "C.UTF-8");
-        let windows = Self { user, _turn };
+        assert!(wine().args(["cmd", "/c", "exit"]).status().unwrap().success());
+        let _keeper = wine().arg("cmd").stdin(Stdio::piped()).spawn().unwrap();
+        let windows = Self { user, _keeper, _turn };
         windows.install("driver/nvcuda.dll", "bin/nvcuda.dll");
         windows.install("driver/nvml.dll", "bin/nvml.dll");
         windows
@@ -62,9 +66,15 @@ impl Windows {
     }
 
     pub fn reg(&self, arguments: &[&str]) {
-        let mut reg = Command::new("wine");
-        reg.arg("reg").args(arguments).arg("/f").env("WINEPREFIX", built().join("prefix")).output().unwrap();
+        wine().arg("reg").args(arguments).arg("/f").status().unwrap();
     }
+}
+
+fn wine() -> Command {
+    let mut wine = Command::new("wine");
+    wine.env("WINEPREFIX", built().join("prefix")).env("WINEDEBUG", "-all").env("LANG", "C.UTF-8");
+    wine.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    wine
 }
 
 fn built() -> PathBuf {

@@ -234,6 +234,19 @@ fn a_program_that_one_of_nvidias_tools_starts_gets_no_injection() {
 }
 
 #[test]
+fn a_wait_for_another_cudoctor_adds_no_line() {
+    let user = programmer();
+    user.write("hanging", "cuInit hang\n");
+    let line = format!(
+        "FAKE_DRIVER=~/hanging {} --driver-timeout 3 &> /dev/null & sleep 1
+        CUDA_VISIBLE_DEVICES=3 $RUN ./program look; wait",
+        crate::support::binary().display()
+    );
+    let ran = in_shell(&user, &line);
+    assert!(remark(&ran).is_some() && !ran.stderr.contains("Waiting"), "{}", ran.stderr);
+}
+
+#[test]
 fn the_users_own_hooks_stay_and_what_was_not_seen_is_said() {
     let user = programmer().with("CUDA_LOG_FILE", "mine.log").with("CUDA_INJECTION64_PATH", "/profiler.so");
     let ran = in_shell(
