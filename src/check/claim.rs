@@ -10,7 +10,7 @@ use crate::report::{Fault, Severity, Step, StepId, Trial};
 static LINE_NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\S):[0-9]+(\s|:|$)"));
 
 /// What a check says: a finding before its fixes have been tried and it has been ranked.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Claim {
     pub cause: CauseId,
     pub severity: Severity,
@@ -62,10 +62,6 @@ impl Claim {
         Some(new(lines.next()?).evidence_from(lines))
     }
 
-    pub fn without_evidence() -> Self {
-        Self::new(Severity::Info)
-    }
-
     /// Something installed or set here will fail when it is used.
     pub fn warning(evidence: impl Into<String>) -> Self {
         Self::new(Severity::Warning).evidence(evidence)
@@ -81,21 +77,7 @@ impl Claim {
     }
 
     fn new(severity: Severity) -> Self {
-        Self {
-            cause: CauseId::new(""),
-            severity,
-            possible: false,
-            doubt: None,
-            routine: false,
-            accepted: false,
-            excuses: false,
-            step: None,
-            device: None,
-            explains: Vec::new(),
-            subjects: Vec::new(),
-            evidence: Vec::new(),
-            remedies: Vec::new(),
-        }
+        Self { severity, ..Self::default() }
     }
 
     /// Explains this step too.

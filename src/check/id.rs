@@ -1,7 +1,7 @@
 use std::fmt;
 
 /// A cause's name in reports, commands and addresses. Once released, it never changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct CauseId(&'static str);
 
 impl CauseId {

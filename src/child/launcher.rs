@@ -9,9 +9,9 @@ use std::os::unix::process::parent_id;
 use std::process::ExitCode;
 
 use nix::sys::prctl::set_pdeathsig;
-use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal;
 use nix::unistd::{execv, setsid};
+use rlimit::{INFINITY, Resource, getrlimit, setrlimit};
 
 use super::Output;
 
@@ -22,7 +22,7 @@ const CANNOT_LAUNCH: u8 = 127;
 const ERRNO_PREFIX: &str = "cudoctor could not start the program: errno ";
 
 pub(super) fn encode_limit(limit: Option<u64>) -> String {
-    limit.unwrap_or(RLIM_INFINITY).to_string()
+    limit.unwrap_or(INFINITY).to_string()
 }
 
 /// Takes the parent's id, the address-space limit, the program's path and its arguments.
@@ -43,14 +43,14 @@ fn become_program(mut arguments: impl Iterator<Item = OsString>) -> io::Result<I
     if u64::from(parent_id()) != parent {
         return Err(io::Error::from_raw_os_error(libc::ESRCH));
     }
-    let (soft, hard) = getrlimit(Resource::RLIMIT_AS)?;
+    let (soft, hard) = getrlimit(Resource::AS)?;
     if soft != limit {
-        setrlimit(Resource::RLIMIT_AS, limit, hard.max(limit))?;
+        setrlimit(Resource::AS, limit, hard.max(limit))?;
     }
     // Some children are meant to crash, and none may leave a core file behind. The kernel ignores
     // a limit of 0 when cores are piped to a handler, as on WSL, and honours a limit of 1.
-    let (_, most_core) = getrlimit(Resource::RLIMIT_CORE)?;
-    setrlimit(Resource::RLIMIT_CORE, most_core.min(1), most_core)?;
+    let (_, most_core) = getrlimit(Resource::CORE)?;
+    setrlimit(Resource::CORE, most_core.min(1), most_core)?;
     // Unlike `execvp`, this never hands a Windows program to /bin/sh when interop is off.
     let arguments = [program].into_iter().chain(arguments).map(|argument| CString::new(argument.into_vec()));
     let arguments = arguments.collect::<Result<Vec<_>, _>>()?;

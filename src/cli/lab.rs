@@ -13,9 +13,9 @@ use super::render;
 use super::streams::{print, read_input, write_out};
 use crate::diagnose::Doctor;
 use crate::lab::agent::{self, Agent, Credentials, Schedule, Viewer, systemd};
+use crate::lab::{ENROLMENT_SECONDS, Role};
 use crate::report::EnvironmentSource;
 use crate::request::Request;
-use crate::store::{ENROLMENT_SECONDS, Role};
 
 #[derive(Args)]
 pub struct AgentOptions {
@@ -137,22 +137,22 @@ impl AgentOptions {
 }
 
 pub fn tokens(doctor: &Doctor, command: Tokens, output: Output) -> Result<()> {
-    let store = doctor.history.store()?;
+    let lab = doctor.history.lab();
     match command {
         Tokens::Create { role, name, expires_in } => {
             let usual = (role == Role::Enrol).then_some(ENROLMENT_SECONDS);
             let lifetime = expires_in.map(|time| time.as_secs().cast_signed()).or(usual);
-            let (token, secret) = store.create_token(name.trim(), role, lifetime)?;
+            let (token, secret) = lab.create_token(name.trim(), role, lifetime)?;
             let mut json = json!(token);
             json["token"] = secret.as_str().into();
             print(output, &json, || secret + "\n")
         }
         Tokens::List => {
-            let tokens = store.tokens()?;
+            let tokens = lab.tokens()?;
             print(output, &json!({"tokens": tokens}), || render::tokens(&tokens))
         }
         Tokens::Revoke { id } => {
-            store.revoke_token(&id)?;
+            lab.revoke_token(&id)?;
             print(output, &json!({"revoked": id}), || "The token is revoked.\n".to_owned())
         }
     }

@@ -207,11 +207,11 @@ impl Suspect {
                 (Standing::Possible, claim.doubt.clone().unwrap_or_else(|| FITS_THE_MACHINE.to_owned()), claim)
             }
             Ok(claim) => (Standing::Confirmed, claim.evidence.first().cloned().unwrap_or_default(), claim),
-            Err(Miss::No(seen)) => (Standing::RuledOut, seen, Claim::without_evidence()),
+            Err(Miss::No(seen)) => (Standing::RuledOut, seen, Claim::default()),
             Err(Miss::CannotTell(_)) if cause.nature == Nature::Harmless => {
-                (Standing::Possible, "This message is harmless.".to_owned(), Claim::without_evidence())
+                (Standing::Possible, "This message is harmless.".to_owned(), Claim::default())
             }
-            Err(Miss::CannotTell(reason)) => (Standing::Possible, reason, Claim::without_evidence()),
+            Err(Miss::CannotTell(reason)) => (Standing::Possible, reason, Claim::default()),
         };
         claim.cause = cause.id;
         Self { cause, claim, status, traces, reason, is_a_finding: false, is_singled_out: false }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::Lab;
+use super::{Lab, members};
 use crate::history::{LONGEST_NAME, tell_apart};
-use crate::report::{Host, profile};
+use crate::report::profile;
 use crate::request::BadRequest;
-use crate::store::{Filter, HostState, Store};
+use crate::store::{Filter, HostState, Store, delete_host};
 
 impl Lab<'_> {
     /// The hosts that need attention come first. A viewer with no GPU is not one of its own lab's machines.
@@ -51,15 +51,18 @@ impl Lab<'_> {
         store.host(&host.id)
     }
 
+    /// With all its runs. Only a join line that is made later lets it back. Returns its id.
+    pub fn remove_host(&self, name: &str) -> Result<String> {
+        let id = self.host_named(name)?.id;
+        self.store()?.change(|connection| members::ban(connection, &id).and_then(|()| delete_host(connection, &id)))?;
+        Ok(id)
+    }
+
     /// The hosts that a request for `name`, or for `all`, goes to.
-    pub(super) fn addressees(&self, name: &str) -> Result<Vec<Host>> {
+    pub(super) fn addressees(&self, name: &str) -> Result<Vec<Arc<HostState>>> {
         let store = self.store()?;
-        let hosts = if name.eq_ignore_ascii_case("all") { store.hosts()? } else { vec![store.host(name)?.into()] };
-        let hosts: Vec<_> = hosts
-            .iter()
-            .filter(|it| it.takes_requests())
-            .map(|it| Host { id: it.id.clone(), name: it.name.clone() })
-            .collect();
+        let mut hosts = if name.eq_ignore_ascii_case("all") { store.hosts()? } else { vec![store.host(name)?.into()] };
+        hosts.retain(|host| host.takes_requests());
         ensure!(
             !hosts.is_empty(),
             BadRequest("only a host that has joined, and is not revoked, can be asked".to_owned())

@@ -3,9 +3,12 @@
 pub mod agent;
 mod hosts;
 mod members;
+mod requests;
 mod tokens;
 
-pub use members::Visit;
+pub use members::{Applicant, Banned, Contact, Standing, Visit};
+pub use requests::{HostRequest, Outcome};
+pub use tokens::{ENROLMENT_SECONDS, Role, Token};
 
 use anyhow::Result;
 
@@ -28,4 +31,11 @@ impl<'a> Lab<'a> {
     fn store(self) -> Result<&'a Store> {
         self.history.store()
     }
+}
+
+#[cfg(test)]
+fn temporary() -> (tempfile::TempDir, History) {
+    let folder = tempfile::tempdir().unwrap();
+    let history = History::open(Some(folder.path()), None);
+    (folder, history)
 }

@@ -3,70 +3,50 @@ use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 
 use crate::frameworks::{FRAMEWORKS, Framework};
 
-/// The rungs of the ladder, lowest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum StepId {
-    Platform,
-    WindowsDriver,
-    Device,
-    Library,
-    Init,
-    Context,
-    Memory,
-    Jit,
-    Kernel,
-    Pinned,
-    Managed,
-    LibraryUnversioned,
-    Nvml,
-    ConcurrentManaged,
-    Ipc,
-    Bench,
-    NvidiaSmi,
-    NvccBuild,
-    NvccKernel,
-    Thrust,
-    NvccManaged,
-    Cmake,
-    Nvaccelinfo,
-    Stdpar,
-    CudaGdb,
-    ComputeSanitizer,
-    /// By its place in [`FRAMEWORKS`].
-    Framework(usize),
-    Unknown,
+/// Declares each step with its id in JSON and its label.
+macro_rules! steps {
+    ($($step:ident: $id:literal, $label:literal;)+) => {
+        /// The rungs of the ladder, lowest first.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum StepId {
+            $($step,)+
+            /// By its place in [`FRAMEWORKS`].
+            Framework(usize),
+            Unknown,
+        }
+
+        const NAMES: &[(StepId, &str, &str)] = &[$((StepId::$step, $id, $label),)+ (StepId::Unknown, "unknown", "Other step")];
+    };
 }
 
-/// Each step with its id in JSON and its label.
-const NAMES: [(StepId, &str, &str); 27] = [
-    (StepId::Platform, "platform", "Platform"),
-    (StepId::WindowsDriver, "windows-driver", "Windows driver"),
-    (StepId::Device, "device", "GPU device"),
-    (StepId::Library, "library", "Driver library"),
-    (StepId::Init, "init", "Driver start"),
-    (StepId::Context, "context", "Context"),
-    (StepId::Memory, "memory", "Device memory"),
-    (StepId::Jit, "jit", "PTX JIT"),
-    (StepId::Kernel, "kernel", "Verified kernel"),
-    (StepId::Pinned, "pinned", "Pinned memory"),
-    (StepId::Managed, "managed", "Managed memory"),
-    (StepId::LibraryUnversioned, "library-unversioned", "libcuda.so"),
-    (StepId::Nvml, "nvml", "NVML"),
-    (StepId::ConcurrentManaged, "concurrent-managed", "Concurrent managed access"),
-    (StepId::Ipc, "ipc", "Memory sharing (IPC)"),
-    (StepId::Bench, "bench", "Benchmarks"),
-    (StepId::NvidiaSmi, "nvidia-smi", "nvidia-smi"),
-    (StepId::NvccBuild, "nvcc-build", "nvcc: build"),
-    (StepId::NvccKernel, "nvcc-kernel", "nvcc: kernel"),
-    (StepId::Thrust, "thrust", "nvcc: Thrust sort"),
-    (StepId::NvccManaged, "nvcc-managed", "nvcc: managed memory"),
-    (StepId::Cmake, "cmake", "CMake"),
-    (StepId::Nvaccelinfo, "nvaccelinfo", "nvaccelinfo"),
-    (StepId::Stdpar, "stdpar", "nvc++ -stdpar"),
-    (StepId::CudaGdb, "cuda-gdb", "cuda-gdb"),
-    (StepId::ComputeSanitizer, "compute-sanitizer", "compute-sanitizer"),
-    (StepId::Unknown, "unknown", "Other step"),
-];
+steps! {
+    Platform: "platform", "Platform";
+    WindowsDriver: "windows-driver", "Windows driver";
+    Device: "device", "GPU device";
+    Library: "library", "Driver library";
+    Init: "init", "Driver start";
+    Context: "context", "Context";
+    Memory: "memory", "Device memory";
+    Jit: "jit", "PTX JIT";
+    Kernel: "kernel", "Verified kernel";
+    Pinned: "pinned", "Pinned memory";
+    Managed: "managed", "Managed memory";
+    LibraryUnversioned: "library-unversioned", "libcuda.so";
+    Nvml: "nvml", "NVML";
+    ConcurrentManaged: "concurrent-managed", "Concurrent managed access";
+    Ipc: "ipc", "Memory sharing (IPC)";
+    Bench: "bench", "Benchmarks";
+    NvidiaSmi: "nvidia-smi", "nvidia-smi";
+    NvccBuild: "nvcc-build", "nvcc: build";
+    NvccKernel: "nvcc-kernel", "nvcc: kernel";
+    Thrust: "thrust", "nvcc: Thrust sort";
+    NvccManaged: "nvcc-managed", "nvcc: managed memory";
+    Cmake: "cmake", "CMake";
+    Nvaccelinfo: "nvaccelinfo", "nvaccelinfo";
+    Stdpar: "stdpar", "nvc++ -stdpar";
+    CudaGdb: "cuda-gdb", "cuda-gdb";
+    ComputeSanitizer: "compute-sanitizer", "compute-sanitizer";
+}
 
 impl StepId {
     pub const PER_GPU: [Self; 6] = [Self::Context, Self::Memory, Self::Jit, Self::Kernel, Self::Pinned, Self::Managed];
@@ -101,7 +81,7 @@ impl StepId {
 
 fn all_names() -> impl Iterator<Item = (StepId, &'static str, &'static str)> {
     let frameworks = StepId::frameworks().map(|(step, it)| (step, it.id.as_str(), it.label.as_str()));
-    NAMES.into_iter().chain(frameworks)
+    NAMES.iter().copied().chain(frameworks)
 }
 
 impl Serialize for StepId {

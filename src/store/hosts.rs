@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use rusqlite::params;
+use rusqlite::{Connection, params};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::listing::resolve_host;
-use super::{NotFound, RunSummary, Store, members, roster, upkeep};
+use super::{NotFound, RunSummary, Store, roster, upkeep};
 use crate::gpu::bench::MEASURES;
 use crate::report::SLOWER_THAN_BEFORE;
 use crate::report::profile::{self, Figures, Profile, Slowdown};
@@ -143,17 +143,14 @@ impl Store {
     pub fn set_label(&self, host: &str, label: Option<&str>) -> Result<()> {
         self.execute("UPDATE hosts SET label = ? WHERE id = ?", params![label, host])
     }
+}
 
-    /// With all its runs. Only a join line that is made later lets it back.
-    pub fn remove_host(&self, host: &str) -> Result<()> {
-        self.change(|connection| {
-            members::ban(connection, host)?;
-            connection.execute("DELETE FROM outbox WHERE seq IN (SELECT seq FROM runs WHERE host_id = ?)", [host])?;
-            for table in ["runs", "streaks", "accepted_warnings"] {
-                connection.execute(&format!("DELETE FROM {table} WHERE host_id = ?"), [host])?;
-            }
-            connection.execute("DELETE FROM hosts WHERE id = ?", [host])?;
-            Ok(connection.execute_batch(upkeep::DROP_UNUSED_PARTS)?)
-        })
+/// With all its runs.
+pub fn delete_host(connection: &Connection, host: &str) -> Result<()> {
+    connection.execute("DELETE FROM outbox WHERE seq IN (SELECT seq FROM runs WHERE host_id = ?)", [host])?;
+    for table in ["runs", "streaks", "accepted_warnings"] {
+        connection.execute(&format!("DELETE FROM {table} WHERE host_id = ?"), [host])?;
     }
+    connection.execute("DELETE FROM hosts WHERE id = ?", [host])?;
+    Ok(connection.execute_batch(upkeep::DROP_UNUSED_PARTS)?)
 }

@@ -92,20 +92,8 @@ impl RunSummary {
         Ok(connection.prepare_cached(query)?.query_row([seq], |row| {
             let (id, created_at, host_id, name, kind, verdict, cause, summary, note, pinned, imported, environment) =
                 row.try_into()?;
-            Ok(Self {
-                seq,
-                id,
-                created_at,
-                host: Host { id: host_id, name },
-                kind,
-                environment,
-                verdict,
-                cause,
-                summary,
-                note,
-                pinned,
-                imported,
-            })
+            let host = Host { id: host_id, name };
+            Ok(Self { seq, id, created_at, host, kind, environment, verdict, cause, summary, note, pinned, imported })
         })?)
     }
 

@@ -8,15 +8,12 @@ mod jobs;
 mod listing;
 mod marks;
 mod masking;
-mod members;
 mod outbox;
 mod reports;
-mod requests;
 mod roster;
 mod settings;
 mod stored_run;
 mod timeline;
-mod tokens;
 mod upkeep;
 
 use std::sync::{Mutex, PoisonError};
@@ -26,17 +23,14 @@ use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, ToSql, TransactionBehavior};
 
 pub use figures::Measured;
-pub use hosts::{HostState, MeasuredGpu};
+pub use hosts::{HostState, MeasuredGpu, delete_host};
 pub use jobs::JobRecord;
 pub use listing::{Cursors, Filter, Page, RunSummary};
-pub use members::{Applicant, Banned, Contact, Standing};
-pub use outbox::Membership;
+pub use outbox::{Membership, hash, new_secret};
 pub use reports::{Saved, Source};
-pub use requests::{HostRequest, Outcome};
 pub use roster::likeness;
 pub use stored_run::StoredRun;
 pub use timeline::Streak;
-pub use tokens::{ENROLMENT_SECONDS, Holder, Role, Token, new_secret};
 pub use upkeep::Keep;
 
 use crate::data_dir::DataDir;
@@ -62,7 +56,7 @@ impl Store {
         Self { folder, handle: Mutex::default() }
     }
 
-    fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+    pub fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
         self.with_handle(|handle| work(&mut handle.connection))
     }
 
@@ -87,13 +81,13 @@ impl Store {
     }
 
     /// All of it is on disk when this returns, or else none.
-    fn change<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+    pub fn change<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         self.with(|connection| transact(connection, work))
     }
 
     /// A power cut may take this change back, until a later one has been synced. Others wait for the store during a
     /// sync, and a large lab checks in hundreds of times a second.
-    fn change_unsynced<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+    pub fn change_unsynced<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         self.with(|connection| {
             // Only a write-ahead log keeps the file whole without the sync.
             if connection.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? == "wal" {
@@ -105,7 +99,7 @@ impl Store {
         })
     }
 
-    fn execute(&self, statement: &str, values: &[&dyn ToSql]) -> Result<()> {
+    pub fn execute(&self, statement: &str, values: &[&dyn ToSql]) -> Result<()> {
         self.with(|connection| Ok(connection.prepare_cached(statement)?.execute(values).map(drop)?))
     }
 }
@@ -118,7 +112,7 @@ fn transact<T>(connection: &mut Connection, work: impl FnOnce(&Connection) -> Re
 }
 
 /// A time that SQLite's `unixepoch` gave.
-fn moment(second: i64) -> Timestamp {
+pub fn moment(second: i64) -> Timestamp {
     Timestamp::from_second(second).unwrap_or_default()
 }
 

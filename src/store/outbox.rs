@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use rusqlite::{OptionalExtension, Row, params};
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
 
 use super::stored_run::load;
-use super::tokens::hash;
-use super::{Store, StoredRun, new_secret};
+use super::{Store, StoredRun};
 
 /// It is on disk before any of it is sent, so that a crash leads to a repeat and never to a second host.
 #[derive(Clone)]
@@ -36,6 +37,15 @@ impl Membership {
         let token = if is_clone { &self.nonce } else { &self.token };
         Self { token: token.clone(), turn: self.turn + 1, nonce: new_secret(), ..self.clone() }
     }
+}
+
+/// It has 244 random bits, so a plain hash protects it.
+pub fn new_secret() -> String {
+    format!("cudoctor_{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())
+}
+
+pub fn hash(secret: &str) -> Vec<u8> {
+    Sha256::digest(secret.trim()).to_vec()
 }
 
 impl Store {

@@ -174,7 +174,7 @@ mod tests {
         let ids = || store.hosts().unwrap().iter().map(|host| host.id.clone()).collect::<String>();
         store.execute("INSERT INTO hosts (id, name) VALUES ('1', 'c'), ('2', 'B'), ('3', 'a')", &[]).unwrap();
         assert_eq!(ids(), "321");
-        store.remove_host("3").unwrap();
+        store.change(|connection| crate::store::delete_host(connection, "3")).unwrap();
         store.set_label("1", Some("a")).unwrap();
         assert_eq!(ids(), "12");
     }

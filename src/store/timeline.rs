@@ -7,6 +7,7 @@ use super::stored_run::load;
 use super::{Cursors, Filter, RunSummary, Store, StoredRun};
 use crate::report::{Diff, Report, wire_name};
 
+#[derive(Default)]
 pub struct Streak {
     pub id: i64,
     pub latest: RunSummary,
@@ -30,16 +31,7 @@ impl Streak {
     /// A run by itself, for a row that has been unfolded.
     pub fn of_one(run: RunSummary) -> Self {
         let marked = Vec::from_iter((run.pinned || run.note.is_some()).then(|| run.clone()));
-        Self {
-            id: run.seq,
-            first: run.clone(),
-            latest: run,
-            count: 1,
-            change_count: 0,
-            first_change: None,
-            run_before: None,
-            marked,
-        }
+        Self { id: run.seq, first: run.clone(), latest: run, count: 1, marked, ..Self::default() }
     }
 }
 
@@ -119,14 +111,6 @@ fn streak(connection: &Connection, seq: i64) -> Result<Streak> {
         .query_map(params![id, latest.host.id], |row| row.get(0))?
         .collect::<Result<_, _>>()?;
     let marked = marked.into_iter().map(|seq| RunSummary::at(connection, seq)).collect::<Result<_>>()?;
-    Ok(Streak {
-        id,
-        latest,
-        first: RunSummary::at(connection, first)?,
-        count,
-        change_count,
-        first_change,
-        run_before,
-        marked,
-    })
+    let first = RunSummary::at(connection, first)?;
+    Ok(Streak { id, latest, first, count, change_count, first_change, run_before, marked })
 }

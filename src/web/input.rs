@@ -1,7 +1,8 @@
 //! What several routes read alike: a JSON body, a filter of the history, the two ends of a diff.
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Map;
 use utoipa::IntoParams;
 
 use super::Problem;
@@ -30,12 +31,17 @@ impl Ends {
     }
 }
 
-pub fn json_or_nothing<T: DeserializeOwned + Default>(body: &[u8]) -> Result<T, Problem> {
-    if body.trim_ascii().is_empty() { Ok(T::default()) } else { json_object(body) }
+/// The body overrides the query. It is JSON under any content type, since `curl -d` calls it a form.
+pub fn options<T: Serialize + DeserializeOwned>(query: T, body: &[u8]) -> Result<T, Problem> {
+    let mut given: Map<_, _> = if body.trim_ascii().is_empty() { Map::new() } else { json_object(body)? };
+    let mut all = serde_json::to_value(query)?;
+    given.retain(|name, value| !value.is_null() || all.get(name).is_none());
+    given.into_iter().for_each(|(name, value)| all[name] = value);
+    json_object(all.to_string().as_bytes())
 }
 
 pub fn json_object<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
-    let object = serde_json::from_str::<serde_json::Map<_, _>>(&encoding_rs::UTF_8.decode(body).0);
+    let object = serde_json::from_str::<Map<_, _>>(&encoding_rs::UTF_8.decode(body).0);
     object
         .and_then(T::deserialize)
         .map_err(|error| Problem::bad_request(format!("the body is not a JSON object of options: {error}")))

@@ -13,7 +13,8 @@ use super::access::{self, loopback};
 use super::options::Names;
 use super::{Problem, Service};
 use crate::lab::agent::protocol::RemoteJob;
-use crate::store::{HostRequest, HostState};
+use crate::lab::{ENROLMENT_SECONDS, HostRequest, Lab, Role};
+use crate::store::HostState;
 
 const LONGEST_EXPIRY_SECONDS: u32 = 24 * 60 * 60;
 
@@ -21,7 +22,7 @@ const LONGEST_EXPIRY_SECONDS: u32 = 24 * 60 * 60;
 #[derive(Default)]
 pub struct Bells(Mutex<HashMap<String, watch::Sender<()>>>);
 
-#[derive(Default, Deserialize, ToSchema, IntoParams)]
+#[derive(Default, Serialize, Deserialize, ToSchema, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct RemoteOptions {
@@ -75,17 +76,6 @@ impl Bells {
 }
 
 impl RemoteOptions {
-    /// The body overrides the query.
-    pub fn with_json(self, body: &[u8]) -> Result<Self, Problem> {
-        let json: Self = super::input::json_or_nothing(body)?;
-        Ok(Self {
-            deep: json.deep.or(self.deep),
-            measures: json.measures.or(self.measures),
-            device: json.device.or(self.device),
-            expires_in: json.expires_in.or(self.expires_in),
-        })
-    }
-
     pub fn probe(&self) -> Result<RemoteJob, Problem> {
         match self.measures.is_some() || self.device.is_some() {
             true => Err(Problem::bad_request("a probe takes only the options deep and expires_in")),
@@ -136,7 +126,8 @@ impl Service {
 
     /// Revokes a host and its clones, or with `remove` deletes it and its runs. Their agents hear of it at once.
     pub async fn dismiss(&self, name: String, remove: bool) -> Result<String, Problem> {
-        let mut hosts = self.ask(move |doctor| doctor.history.lab().dismiss(&name, remove)).await?;
+        let dismiss = move |lab: Lab| if remove { Ok(vec![lab.remove_host(&name)?]) } else { lab.revoke_host(&name) };
+        let mut hosts = self.ask(move |doctor| dismiss(doctor.history.lab())).await?;
         hosts.iter().for_each(|host| self.bells.ring(host));
         Ok(hosts.swap_remove(0))
     }
@@ -144,7 +135,9 @@ impl Service {
     pub async fn invite(&self, headers: &HeaderMap) -> Result<Invitation, Problem> {
         let host = access::host(headers).ok_or_else(|| Problem::bad_request("the request names no host"))?;
         let url = self.settings.public_url.clone().unwrap_or_else(|| format!("{}://{host}", self.settings.scheme()));
-        let (made, token) = self.ask(|doctor| doctor.history.lab().invite()).await?;
+        let (made, token) = self
+            .ask(|doctor| doctor.history.lab().create_token("a line to join", Role::Enrol, Some(ENROLMENT_SECONDS)))
+            .await?;
         let ca = if self.has_private_certificate { " --ca ca.pem" } else { "" };
         Ok(Invitation {
             command: format!("cudoctor agent --viewer {}{ca} --token {token}", shlex::try_quote(&url)?),

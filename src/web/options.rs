@@ -1,9 +1,8 @@
 //! The options of a probe or a benchmark, from the query, a form or a JSON body.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::input::json_or_nothing;
 use super::{Problem, Service};
 use crate::history::PageSettings;
 use crate::report::EnvironmentSource;
@@ -12,7 +11,7 @@ use crate::request::{BenchChoices, Request, Work};
 pub const DEEP_IS_FOR_PROBES: &str = "deep is an option of a probe, not of a benchmark";
 
 /// Unknown names are refused: a misspelt option must not quietly run something else.
-#[derive(Default, Deserialize, ToSchema, IntoParams)]
+#[derive(Default, Serialize, Deserialize, ToSchema, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Options {
@@ -41,7 +40,7 @@ pub struct Options {
     cap_mib: Option<u32>,
 }
 
-#[derive(Clone, Deserialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(untagged, expecting = "measures must be a list of names, or names with commas between them")]
 pub enum Names {
     List(Vec<String>),
@@ -59,22 +58,6 @@ impl Names {
 }
 
 impl Options {
-    /// The body is JSON under any content type, since `curl -d` calls it a form. It overrides the query.
-    pub fn with_json(self, body: &[u8]) -> Result<Self, Problem> {
-        let json: Self = json_or_nothing(body)?;
-        Ok(Self {
-            environment: json.environment.or(self.environment),
-            python: json.python.or(self.python),
-            wait: json.wait.or(self.wait),
-            deep: json.deep.or(self.deep),
-            measures: json.measures.or(self.measures),
-            device: json.device.or(self.device),
-            force: json.force.or(self.force),
-            burn_seconds: json.burn_seconds.or(self.burn_seconds),
-            cap_mib: json.cap_mib.or(self.cap_mib),
-        })
-    }
-
     /// For a page's button: what it names is remembered, and what it leaves out is as the user chose before.
     pub async fn following_the_choice(self, service: &Service) -> Result<Self, Problem> {
         let before = service.ask(|doctor| Ok(doctor.history.page_settings())).await?;

@@ -55,7 +55,7 @@ impl Problem {
             _ if error.is::<BadRequest>() => StatusCode::BAD_REQUEST,
             _ if matches!(error.downcast_ref(), Some(Refusal::TooLarge)) => StatusCode::PAYLOAD_TOO_LARGE,
             _ if error.is::<Refusal>() => StatusCode::BAD_REQUEST,
-            _ if error.is::<crate::store::Banned>() => StatusCode::FORBIDDEN,
+            _ if error.is::<crate::lab::Banned>() => StatusCode::FORBIDDEN,
             _ if error.is::<crate::store::NotFound>() => StatusCode::NOT_FOUND,
             _ if error.is::<crate::store::TooMany>() => StatusCode::TOO_MANY_REQUESTS,
             _ if error.is::<StillHeld>() => StatusCode::SERVICE_UNAVAILABLE,

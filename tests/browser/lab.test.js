@@ -110,6 +110,9 @@ test("a lab of 30 hosts keeps the reader's place while it is renewed", async () 
 
   await page.goto(`${url}/hosts`);
   await press("Probe all");
+  // A table scrolls only once the new page has its style.
+  await page.getByText("under way").waitFor();
+  await page.waitForLoadState();
   await page.setViewportSize(PHONE);
   const place = () => page.evaluate(() => [scrollY, document.querySelector(".grid").parentElement.scrollLeft]);
   await page.evaluate(() => (scrollTo(0, 900), (document.querySelector(".grid").parentElement.scrollLeft = 120)));

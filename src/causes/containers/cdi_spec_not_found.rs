@@ -1,6 +1,4 @@
-use crate::causes::messages::wanted;
 use crate::causes::prelude::*;
-use crate::causes::remedies::missing;
 use crate::facts::lookup::{Found, Kind, Lookup};
 
 pub static CAUSE: Cause = Cause {

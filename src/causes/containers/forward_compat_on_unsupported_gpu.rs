@@ -1,5 +1,4 @@
 use crate::causes::prelude::*;
-use crate::facts::loader::LibraryKind;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("forward-compat-on-unsupported-gpu"),

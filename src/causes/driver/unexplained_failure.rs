@@ -1,5 +1,4 @@
 use crate::causes::prelude::*;
-use crate::gpu::Library;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::UNEXPLAINED,

@@ -1,5 +1,4 @@
 use crate::causes::prelude::*;
-use crate::fix::action::Installation;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("bitsandbytes-no-binary-for-cuda"),

@@ -1,4 +1,3 @@
-use crate::causes::messages::wanted;
 use crate::causes::prelude::*;
 use crate::facts::lookup::stem_and_major;
 

@@ -40,7 +40,7 @@ fn weigh(machine: &Machine, log: &Log) -> Answer {
         && machine.variable(name).is_some_and(|list| list.split(',').all(|it| ["cuda", "cpu"].contains(&it)));
     require(!is_right, "JAX_PLATFORMS names platforms that exist.")?;
     let setting = Setting::harmful(machine, name, |_| false);
-    Ok(Claim::without_evidence().into_warning().evidence_from(setting.evidence()).fixes(setting.removal()))
+    Ok(Claim::default().into_warning().evidence_from(setting.evidence()).fixes(setting.removal()))
 }
 
 #[cfg(test)]

@@ -1,6 +1,4 @@
-use crate::causes::messages::wanted;
 use crate::causes::prelude::*;
-use crate::fix::action::Installation;
 use crate::knowledge::NvidiaLibrary;
 
 pub static CAUSE: Cause = Cause {

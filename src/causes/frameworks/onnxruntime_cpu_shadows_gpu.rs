@@ -1,6 +1,5 @@
 use crate::causes::prelude::*;
 use crate::facts::python::OnnxBuild;
-use crate::fix::action::Installation;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("onnxruntime-cpu-shadows-gpu"),

@@ -1,6 +1,5 @@
 use crate::causes::prelude::*;
 use crate::facts::python::Python;
-use crate::fix::action::Installation;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("torch-companion-cuda-mismatch"),

@@ -1,6 +1,4 @@
 use crate::causes::prelude::*;
-use crate::fix::action::Installation;
-use crate::knowledge;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("triton-too-new-for-torch"),

@@ -2,9 +2,7 @@ use std::path::Path;
 
 use crate::causes::messages::wanted::{self, UNDEFINED_SYMBOL};
 use crate::causes::prelude::*;
-use crate::causes::remedies::missing;
 use crate::facts::libraries::LibraryFolder;
-use crate::facts::lookup::{Found, Lookup};
 use crate::knowledge::NvidiaLibrary;
 
 pub static CAUSE: Cause = Cause {

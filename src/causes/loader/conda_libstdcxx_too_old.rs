@@ -1,7 +1,4 @@
-use crate::causes::messages::wanted;
 use crate::causes::prelude::*;
-use crate::causes::remedies::missing;
-use crate::facts::lookup::{Found, Lookup};
 use crate::facts::python::{Owner, PythonManager};
 
 pub static CAUSE: Cause = Cause {

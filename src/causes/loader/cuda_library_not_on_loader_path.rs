@@ -1,7 +1,5 @@
 use crate::causes::messages::wanted::{self, GPU_HEADER, GPU_LIBRARY};
 use crate::causes::prelude::*;
-use crate::causes::remedies::missing;
-use crate::facts::lookup::{Found, Lookup};
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("cuda-library-not-on-loader-path"),

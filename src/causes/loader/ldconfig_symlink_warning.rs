@@ -1,5 +1,4 @@
 use crate::causes::prelude::*;
-use crate::facts::wsl;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("ldconfig-symlink-warning"),

@@ -1,4 +1,3 @@
-use crate::causes::messages::wanted;
 use crate::causes::prelude::*;
 
 pub static CAUSE: Cause = Cause {

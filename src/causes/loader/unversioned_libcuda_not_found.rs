@@ -1,7 +1,5 @@
 use crate::causes::prelude::*;
 use crate::check::normal;
-use crate::facts::wsl;
-use crate::gpu::Library;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("unversioned-libcuda-not-found"),

@@ -1,5 +1,4 @@
 use crate::causes::prelude::*;
-use crate::facts::wsl;
 use crate::fix::action::Line;
 
 pub static CAUSE: Cause = Cause {

@@ -1,6 +1,5 @@
 use crate::causes::prelude::*;
 use crate::gpu::bench::Measure;
-use crate::report::Benchmark;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("far-below-peak"),

@@ -1,6 +1,5 @@
 use super::Remark;
 use crate::causes::prelude::*;
-use crate::gpu::bench::Load;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("gpu-throttled"),

@@ -1,9 +1,5 @@
-use crate::causes::messages::wanted;
 use crate::causes::prelude::*;
-use crate::causes::remedies::missing;
-use crate::check::Miss;
 use crate::facts::lookup::{Found, Lookup, Wanted};
-use crate::knowledge;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("vc-runtime-missing"),

@@ -1,6 +1,5 @@
 use crate::causes::prelude::*;
 use crate::facts::windows::Windows;
-use crate::facts::wsl;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("windows-driver-missing"),

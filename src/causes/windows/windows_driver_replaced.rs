@@ -1,6 +1,4 @@
 use crate::causes::prelude::*;
-use crate::facts::loader::LibraryKind;
-use crate::gpu::Library;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("windows-driver-replaced"),

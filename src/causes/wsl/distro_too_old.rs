@@ -2,9 +2,7 @@ use jiff::civil::{Date, date};
 use jiff::tz::TimeZone;
 
 use crate::causes::prelude::*;
-use crate::facts::loader::LibraryKind;
 use crate::facts::platform::Distro;
-use crate::gpu::Library;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("distro-too-old"),

@@ -1,8 +1,5 @@
 use crate::causes::prelude::*;
-use crate::check::Miss;
-use crate::facts::loader::LibraryKind;
 use crate::facts::wsl::DRIVER_STORE;
-use crate::gpu::Library;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("linux-driver-in-wsl"),

@@ -1,6 +1,6 @@
 use super::{local_time, printable};
+use crate::lab::Token;
 use crate::report::wire_name;
-use crate::store::Token;
 
 pub fn tokens(tokens: &[Token]) -> String {
     let line = |token: &Token| {

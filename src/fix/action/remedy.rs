@@ -6,7 +6,7 @@ use crate::child::Environment;
 use crate::report::{Command, Fix, Need, Trial};
 
 /// One way to mend a cause.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Remedy {
     /// It starts with a verb.
     pub summary: String,
@@ -28,9 +28,10 @@ pub struct Remedy {
 }
 
 /// What a trial repeats, to see it pass.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Proof {
     /// The steps that failed.
+    #[default]
     Probe,
     /// A program and its arguments.
     Program(Vec<String>),
@@ -68,18 +69,7 @@ impl Outcome {
 
 impl Remedy {
     pub fn new(summary: impl Into<String>, actions: impl IntoIterator<Item = Action>) -> Self {
-        Self {
-            summary: summary.into(),
-            place: None,
-            actions: actions.into_iter().collect(),
-            side_effects: Vec::new(),
-            intent: None,
-            fallbacks: Vec::new(),
-            changes_files_of_others: false,
-            proof: Proof::Probe,
-            outcome: Outcome::default(),
-            applied_by: None,
-        }
+        Self { summary: summary.into(), actions: actions.into_iter().collect(), ..Self::default() }
     }
 
     pub fn by_hand(summary: impl Into<String>) -> Self {

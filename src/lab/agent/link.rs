@@ -8,8 +8,9 @@ use super::protocol::{
 use super::viewer::{Refusal, Viewer};
 use super::{Fatal, Schedule, say};
 use crate::diagnose::Doctor;
+use crate::lab::Outcome;
 use crate::report::Report;
-use crate::store::{Membership, Outcome};
+use crate::store::Membership;
 
 /// How a host gets in where it has no token of its own yet.
 pub struct Credentials {

@@ -20,9 +20,9 @@ pub use viewer::{Viewer, address};
 
 use crate::diagnose::Doctor;
 use crate::job_control::JobControl;
+use crate::lab::Outcome;
 use crate::report::{Report, Verdict, secrets};
 use crate::request::Request;
-use crate::store::Outcome;
 use link::Link;
 use protocol::{HEARTBEAT, LONGEST_WAIT_SECONDS, Offer, RemoteJob};
 

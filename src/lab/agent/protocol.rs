@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use crate::lab::Outcome;
 use crate::report::Host;
 use crate::request::{BadRequest, BenchChoices, Work};
-use crate::store::Outcome;
 
 /// It goes up only for a change that the other side cannot ignore.
 pub const PROTOCOL: u32 = 2;

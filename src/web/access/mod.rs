@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 
 use super::connections::Peer;
 use super::{Problem, Service};
-use crate::store::Role;
+use crate::lab::Role;
 
 const FROM_ANOTHER_SITE: &str = "this request was sent by another web site; open the service's address yourself";
 const NEEDS_TOKEN: &str = "this needs a token, as in `Authorization: Bearer TOKEN`. The service's owner makes one with `cudoctor token create`";

@@ -13,7 +13,7 @@ use axum::{Extension, Form};
 use cookie::{Cookie, SameSite};
 use serde::Deserialize;
 
-use crate::store::Role;
+use crate::lab::Role;
 use crate::web::connections::Peer;
 use crate::web::{Problem, Service};
 

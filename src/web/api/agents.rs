@@ -14,12 +14,11 @@ use serde_json::{Value, json};
 
 use super::Reply;
 use crate::history::{LONGEST_NAME, check_id};
-use crate::lab::Visit;
 use crate::lab::agent::protocol::{
     Answer, CheckIn, HEARTBEAT, HEARTBEAT_PATIENCE_SECONDS, Joining, LONGEST_WAIT_SECONDS, Offer, PROTOCOL, Starting,
 };
+use crate::lab::{Applicant, Contact, HostRequest, Standing, Visit};
 use crate::report::Report;
-use crate::store::{Applicant, Contact, HostRequest, Standing};
 use crate::web::access::Caller;
 use crate::web::{Problem, Service, allowance, input};
 

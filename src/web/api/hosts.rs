@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Reply;
-use crate::store::{HostRequest, HostState, Token};
+use crate::lab::{HostRequest, Token};
+use crate::store::HostState;
 use crate::web::lab::{Invitation, RemoteOptions};
 use crate::web::{Problem, Service, input};
 
@@ -88,7 +89,7 @@ pub async fn probe_host(
     Query(query): Query<RemoteOptions>,
     body: Bytes,
 ) -> Accepted {
-    let options = query.with_json(&body)?;
+    let options = input::options(query, &body)?;
     accepted(service.request(id, options.probe()?, &options).await?)
 }
 
@@ -101,7 +102,7 @@ pub async fn bench_host(
     Query(query): Query<RemoteOptions>,
     body: Bytes,
 ) -> Accepted {
-    let options = query.with_json(&body)?;
+    let options = input::options(query, &body)?;
     accepted(service.request(id, options.bench()?, &options).await?)
 }
 

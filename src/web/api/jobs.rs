@@ -12,7 +12,7 @@ use crate::diagnose::{INTERRUPTED, Job, JobState};
 use crate::report::{Kind, Report};
 use crate::request::Request;
 use crate::web::options::Options;
-use crate::web::{Problem, Service};
+use crate::web::{Problem, Service, input};
 
 #[derive(Serialize, ToSchema)]
 pub struct JobView {
@@ -43,7 +43,7 @@ pub async fn probe(
     Query(query): Query<Options>,
     body: Bytes,
 ) -> Result<Response, Problem> {
-    let options = query.with_json(&body)?;
+    let options = input::options(query, &body)?;
     start(&service, options.waits(), options.probe(&service).await?).await
 }
 
@@ -55,7 +55,7 @@ pub async fn bench(
     Query(query): Query<Options>,
     body: Bytes,
 ) -> Result<Response, Problem> {
-    let options = query.with_json(&body)?;
+    let options = input::options(query, &body)?;
     start(&service, options.waits(), options.bench(&service).await?).await
 }
 

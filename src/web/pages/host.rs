@@ -9,8 +9,9 @@ use axum::response::{Html, IntoResponse};
 use serde::Deserialize;
 
 use super::{PageResult, go_to};
+use crate::lab::HostRequest;
 use crate::lab::agent::protocol::RemoteJob;
-use crate::store::{HostRequest, HostState};
+use crate::store::HostState;
 use crate::views::Site;
 use crate::views::lab::{self, Model, most_alike};
 use crate::web::lab::RemoteOptions;

@@ -9,8 +9,9 @@ use axum::response::{Html, IntoResponse};
 use serde::{Deserialize, Serialize};
 
 use super::{PageResult, go_to, show};
+use crate::lab::Token;
 use crate::report::profile::{DRIVER, GPU};
-use crate::store::{HostState, Token};
+use crate::store::HostState;
 use crate::views::Site;
 use crate::views::lab::{self, CauseGroup, Grid, Model, Tally};
 use crate::web::Service;

@@ -16,8 +16,6 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, LazyLock, Mutex};
 use std::thread::{self, Scope};
 
-use nix::sys::resource::{Resource, setrlimit};
-
 pub use channel::{KEEP_RELAYING, keep_relaying};
 pub use signals::{WITNESS, outlive_a_limit_on_files, witness};
 
@@ -141,7 +139,7 @@ fn start<T>(file: &Path, name: &OsString, spawn: impl Fn(&mut Command) -> io::Re
 pub fn end_as(status: ExitStatus) -> ExitCode {
     if let Some(signal) = status.signal() {
         // A core file of cudoctor would only be mistaken for the program's.
-        let _ = setrlimit(Resource::RLIMIT_CORE, 0, 0);
+        let _ = rlimit::Resource::CORE.set(0, 0);
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
     ExitCode::from(as_a_shell_tells(status) as u8)

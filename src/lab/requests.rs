@@ -1,5 +1,7 @@
 //! The jobs that this viewer has asked its hosts for.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
@@ -7,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{NotFound, Store, TooMany, moment};
+use super::Lab;
 use crate::report::Host;
+use crate::store::{HostState, NotFound, TooMany, moment};
 
 const MOST_WAITING: usize = 8;
 const REMEMBERED_SECONDS: u32 = 7 * 24 * 60 * 60;
@@ -46,17 +49,18 @@ impl HostRequest {
     }
 }
 
-impl Store {
-    /// A host that is waiting for the same job already is not asked twice. Without an expiry, a host that only
-    /// visits is waited for as long as requests are remembered.
-    pub fn request(&self, hosts: &[Host], job: &Value, expires_in_seconds: Option<u32>) -> Result<Vec<HostRequest>> {
+impl Lab<'_> {
+    /// Asks one host, or `all`. One that is waiting for the same job already is not asked twice. Without an expiry, a
+    /// host that only visits is waited for as long as requests are remembered.
+    pub fn request(&self, name: &str, job: &Value, expires_in_seconds: Option<u32>) -> Result<Vec<HostRequest>> {
+        let hosts = self.addressees(name)?;
         let insert = format!(
             "INSERT INTO requests (id, host_id, job, expires_at) SELECT ?1, ?2, ?3, unixepoch() + \
              coalesce(?4, iif(only_visits, {REMEMBERED_SECONDS}, {USUAL_EXPIRY_SECONDS})) FROM members WHERE host_id = ?2"
         );
-        self.change(|connection| {
+        self.store()?.change(|connection| {
             connection.execute("DELETE FROM requests WHERE created_at < unixepoch() - ?", [REMEMBERED_SECONDS])?;
-            let ask = |host: &Host| {
+            let ask = |host: &Arc<HostState>| {
                 let waiting = select(connection, &format!("host_id = ? AND {IS_WAITING}"), [&host.id])?;
                 let count = waiting.len();
                 if let Some(same) = waiting.into_iter().find(|request| request.job == *job) {
@@ -80,24 +84,24 @@ impl Store {
     }
 
     pub fn find_request(&self, id: &str) -> Result<HostRequest> {
-        self.with(|connection| find(connection, id))
+        self.store()?.with(|connection| find(connection, id))
     }
 
     /// Newest first.
     pub fn recent_requests(&self, host: &str) -> Result<Vec<HostRequest>> {
-        self.with(|connection| select(connection, "host_id = ? ORDER BY seq DESC LIMIT 10", [host]))
+        self.store()?.with(|connection| select(connection, "host_id = ? ORDER BY seq DESC LIMIT 10", [host]))
     }
 
     /// How many requests are waiting or running.
     pub fn open_requests(&self) -> Result<u32> {
         let query = "SELECT count(*) FROM members CROSS JOIN requests USING (host_id) \
                      WHERE state IN ('waiting', 'running') AND expires_at > unixepoch()";
-        self.with(|connection| Ok(connection.prepare_cached(query)?.query_one([], |row| row.get(0))?))
+        self.store()?.with(|connection| Ok(connection.prepare_cached(query)?.query_one([], |row| row.get(0))?))
     }
 
     pub fn next_request(&self, host: &str) -> Result<Option<HostRequest>> {
         let oldest = format!("host_id = ? AND {IS_WAITING} ORDER BY seq LIMIT 1");
-        self.with(|connection| Ok(select(connection, &oldest, [host])?.pop()))
+        self.store()?.with(|connection| Ok(select(connection, &oldest, [host])?.pop()))
     }
 
     /// False if it is too late. The request fails, and the host is silent, unless it checks in within `seconds`.
@@ -106,7 +110,7 @@ impl Store {
             "UPDATE requests SET state = 'running', expires_at = unixepoch() + ? \
              WHERE id = ? AND host_id = ? AND {IS_WAITING} RETURNING expires_at"
         );
-        self.change(|connection| {
+        self.store()?.change(|connection| {
             let until: Option<i64> =
                 connection.query_one(&start, params![seconds, id, host], |row| row.get(0)).optional()?;
             let excuse = "UPDATE members SET silent_from = ?1 WHERE host_id = ?2 AND ?1 NOT NULL";
@@ -114,26 +118,26 @@ impl Store {
         })
     }
 
-    pub fn prolong_request(&self, host: &str, id: &str, seconds: u32) -> Result<()> {
+    pub(super) fn prolong_request(&self, host: &str, id: &str, seconds: u32) -> Result<()> {
         let prolong =
             "UPDATE requests SET expires_at = unixepoch() + ? WHERE id = ? AND host_id = ? AND state = 'running'";
-        self.execute(prolong, params![seconds, id, host])
+        self.store()?.execute(prolong, params![seconds, id, host])
     }
 
     pub fn has_running_request(&self, host: &str) -> Result<bool> {
         let query = "SELECT 1 FROM requests WHERE host_id = ? AND state = 'running' AND expires_at > unixepoch()";
-        self.with(|connection| Ok(connection.prepare_cached(query)?.exists([host])?))
+        self.store()?.with(|connection| Ok(connection.prepare_cached(query)?.exists([host])?))
     }
 
     /// For a host that is running nothing, whether or not it knows how its last job ended.
-    pub fn end_requests(&self, host: &str, outcome: Option<&Outcome>) -> Result<()> {
+    pub(super) fn end_requests(&self, host: &str, outcome: Option<&Outcome>) -> Result<()> {
         if let Some(Outcome { request, run, error }) = outcome {
             let end = "UPDATE requests SET state = iif(?3 IS NULL, 'failed', 'done'), run = substr(?3, 1, 64), \
                        error = substr(?4, 1, 1000) WHERE host_id = ?1 AND id = ?2";
-            self.execute(end, params![host, request, run, error])?;
+            self.store()?.execute(end, params![host, request, run, error])?;
         }
         let abandon = "UPDATE requests SET state = 'failed', error = ? WHERE host_id = ? AND state = 'running'";
-        self.execute(abandon, params![CUT_OFF, host])
+        self.store()?.execute(abandon, params![CUT_OFF, host])
     }
 }
 
@@ -162,23 +166,23 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::store::temporary;
+    use crate::lab::temporary;
 
     #[test]
     fn a_request_starts_once_on_its_own_host_and_never_after_it_has_expired() {
-        let (_folder, store) = temporary();
+        let (_folder, history) = temporary();
+        let lab = history.lab();
         let hosts = [Host { id: "h".into(), name: "box".into() }];
-        store.join(crate::store::Applicant::new(&hosts[0], "token")).unwrap();
-        let ask =
-            |job: u32, seconds| store.request(&hosts, &json!(job), Some(seconds)).map(|mut asked| asked.remove(0));
+        lab.admit(crate::lab::Applicant::new(&hosts[0], "token")).unwrap();
+        let ask = |job: u32, seconds| lab.request("h", &json!(job), Some(seconds)).map(|mut asked| asked.remove(0));
 
         let late = ask(0, 0).unwrap();
-        assert!(late.state == "expired" && !store.start_request("h", &late.id, 60).unwrap());
+        assert!(late.state == "expired" && !lab.start_request("h", &late.id, 60).unwrap());
         let id = ask(0, 60).unwrap().id;
-        assert_eq!((ask(0, 60).unwrap().id, store.next_request("h").unwrap().unwrap().id), (id.clone(), id.clone()));
-        assert_eq!(["other", "h", "h"].map(|host| store.start_request(host, &id, 60).unwrap()), [false, true, false]);
-        store.end_requests("h", None).unwrap();
-        assert_eq!(store.find_request(&id).unwrap().state, "failed");
+        assert_eq!((ask(0, 60).unwrap().id, lab.next_request("h").unwrap().unwrap().id), (id.clone(), id.clone()));
+        assert_eq!(["other", "h", "h"].map(|host| lab.start_request(host, &id, 60).unwrap()), [false, true, false]);
+        lab.end_requests("h", None).unwrap();
+        assert_eq!(lab.find_request(&id).unwrap().state, "failed");
 
         assert_eq!((0..20).filter(|&job| ask(job, 60).is_ok()).count(), MOST_WAITING);
     }
