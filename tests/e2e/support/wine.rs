@@ -32,10 +32,7 @@ impl Windows {
             let path = format!("Z:{}", user.path(file).display()).replace('/', "\\");
             user.with(name, &path)
         });
-        let user = user
-            .with("WINEPREFIX", built().join("prefix").to_str().unwrap())
-            .with("WINEDEBUG", "-all")
-            .with("LANG", "C.UTF-8");
+        let user = variables().iter().fold(user, |user, (name, value)| user.with(name, value));
         assert!(wine().args(["cmd", "/c", "exit"]).status().unwrap().success());
         let _keeper = wine().arg("cmd").stdin(Stdio::piped()).spawn().unwrap();
         let windows = Self { user, _keeper, _turn };
@@ -70,10 +67,14 @@ impl Windows {
     }
 }
 
+fn variables() -> [(&'static str, String); 3] {
+    let prefix = built().join("prefix").display().to_string();
+    [("WINEPREFIX", prefix), ("WINEDEBUG", "-all".into()), ("LANG", "C.UTF-8".into())]
+}
+
 fn wine() -> Command {
     let mut wine = Command::new("wine");
-    wine.env("WINEPREFIX", built().join("prefix")).env("WINEDEBUG", "-all").env("LANG", "C.UTF-8");
-    wine.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    wine.envs(variables()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     wine
 }
 
