@@ -37,7 +37,7 @@ pub fn advise(machine: &Machine, names: &[&str]) -> Advice {
         let chosen = machine.architectures().and(machine.driver_cuda()).and_then(|_| choose(machine));
         let (fix, obstacle) = match chosen {
             Ok(remedy) => (Some(remedy.to_fix(&machine.reader())), None),
-            Err(Miss::No(reason) | Miss::CannotTell(reason)) => (None, Some(reason)),
+            Err(Miss::No(reason) | Miss::CannotTell(reason) | Miss::Unreadable(reason)) => (None, Some(reason)),
         };
         packages.push(Recommendation { package: name.to_string(), fix, obstacle });
     }

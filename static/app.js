@@ -3,6 +3,7 @@
 
 const POLL_MS = 200;
 const RELOAD_MS = 2000;
+const IDLE_RELOAD_MS = 5000;
 
 /** @param {string} time */
 function inReadersZone(time) {
@@ -13,20 +14,17 @@ function inReadersZone(time) {
 /** @param {number} milliseconds */
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-/** @param {HTMLButtonElement} button */
-function offerCopy(button) {
+/** @param {Element} button */
+async function copy(button) {
   const code = button.closest("figure")?.querySelector("code");
-  button.hidden = !code;
-  button.addEventListener("click", async () => {
-    // A viewer on plain HTTP has no clipboard object.
-    if (navigator.clipboard) await navigator.clipboard.writeText(code?.textContent ?? "");
-    else if (code) {
-      getSelection()?.selectAllChildren(code);
-      document.execCommand("copy");
-    }
-    button.textContent = "Copied";
-    setTimeout(() => (button.textContent = "Copy"), 1500);
-  });
+  // A viewer on plain HTTP has no clipboard object.
+  if (navigator.clipboard) await navigator.clipboard.writeText(code?.textContent ?? "");
+  else if (code) {
+    getSelection()?.selectAllChildren(code);
+    document.execCommand("copy");
+  }
+  button.textContent = "Copied";
+  setTimeout(() => (button.textContent = "Copy"), 1500);
 }
 
 /** @param {Element} root */
@@ -38,9 +36,9 @@ function enhance(root) {
   for (const option of root.querySelectorAll("option")) {
     if (option.dataset.time) option.text = option.text.replace(/^.*? UTC/, inReadersZone(option.dataset.time));
   }
-  for (const button of root.querySelectorAll("button")) {
-    if ("copy" in button.dataset) offerCopy(button);
-  }
+  for (const button of root.querySelectorAll("[data-copy]")) button.removeAttribute("hidden");
+  // The days of a filter are then those that the rows show.
+  for (const zone of root.querySelectorAll("[data-zone]")) zone.setAttribute("value", Intl.DateTimeFormat().resolvedOptions().timeZone);
 }
 
 let hasTyped = false;
@@ -65,29 +63,62 @@ async function followJob(status) {
   if ("awaited" in status.dataset && !hasTyped) location.replace(`/jobs/${id}`);
 }
 
-/** Renews the page while a request to a host is under way, and leaves the reader's place in it alone. */
-async function followRequests() {
-  const main = /** @type {HTMLElement} */ (document.querySelector("main"));
-  const controls = () => [...main.querySelectorAll("a, button, input, [tabindex]")];
-  while (main.querySelector("[data-reload]")) {
-    await pause(RELOAD_MS);
-    const text = await fetch(location.href).then((answer) => (answer.ok ? answer.text() : "")).catch(() => "");
-    const renewed = new DOMParser().parseFromString(text, "text/html").querySelector("main");
-    if (hasTyped || !renewed || getSelection()?.isCollapsed === false) continue;
+/**
+ * Makes a node like another in place, so that the reader keeps the focus, the selection and what was typed or scrolled.
+ * @param {ChildNode} old
+ * @param {ChildNode} renewed
+ */
+function renew(old, renewed) {
+  if (!(old instanceof Element && renewed instanceof Element)) {
+    if (old.nodeValue !== renewed.nodeValue) old.nodeValue = renewed.nodeValue;
+    return;
+  }
+  for (const name of new Set([...old.getAttributeNames(), ...renewed.getAttributeNames()])) {
+    const value = renewed.getAttribute(name);
+    if (value === null) old.removeAttribute(name);
+    else if (value !== old.getAttribute(name)) old.setAttribute(name, value);
+  }
+  /** @type {(node: ChildNode) => string} */
+  const idOf = (node) => (node instanceof Element ? (node.getAttribute("id") ?? "") : "");
+  const wanted = [...renewed.childNodes];
+  const ids = wanted.map(idOf);
+  const left = [...old.childNodes].filter((node) => !idOf(node) || ids.includes(idOf(node)) || node.remove());
+  for (const child of wanted) {
+    const place = idOf(child) ? left.findIndex((node) => idOf(node) === idOf(child)) : 0;
+    left.splice(0, Math.max(place, 0)).forEach((node) => node.remove());
+    const next = left[0];
+    if (next?.nodeName === child.nodeName && idOf(next) === idOf(child)) renew(next, child), left.shift();
+    else old.insertBefore(child, next ?? null);
+  }
+  left.forEach((node) => node.remove());
+}
 
-    const [top, lefts] = [scrollY, [...main.querySelectorAll(".scroll")].map((table) => table.scrollLeft)];
-    const focused = main.contains(document.activeElement) ? document.activeElement?.outerHTML : undefined;
-    enhance(renewed);
-    main.replaceChildren(...renewed.childNodes);
-    main.querySelectorAll(".scroll").forEach((table, index) => (table.scrollLeft = lefts[index] ?? 0));
-    const again = controls().find((control) => control.outerHTML === focused);
-    if (again instanceof HTMLElement) again.focus({ preventScroll: true });
-    scrollTo({ top });
+/** Keeps a lab's page up to date, and says so when it cannot. */
+async function stayLive() {
+  const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+  const notice = Object.assign(document.createElement("p"), { className: "notice", role: "alert" });
+  let renewedAt = new Date();
+  while (main.querySelector("[data-live]")) {
+    await pause(main.querySelector("[data-reload], [role=alert]") ? RELOAD_MS : IDLE_RELOAD_MS);
+    if (document.hidden) continue;
+    const text = await fetch(location.href).then((answer) => answer.text()).catch(() => "");
+    const renewed = new DOMParser().parseFromString(text, "text/html").querySelector("main:has([data-live])");
+    if (renewed) {
+      notice.remove();
+      enhance(renewed);
+      renew(main, renewed);
+      renewedAt = new Date();
+    } else {
+      const reason = text ? "This page is no longer given out: reload it" : "The viewer does not answer";
+      notice.textContent = `${reason}. What you see is from ${inReadersZone(renewedAt.toISOString())}.`;
+      main.prepend(notice);
+    }
   }
 }
 
+document.addEventListener("click", ({ target }) => target instanceof Element && target.matches("[data-copy]") && copy(target));
 enhance(document.body);
-followRequests();
+stayLive();
 for (const status of document.querySelectorAll("[data-job]")) {
   if (status instanceof HTMLElement) followJob(status);
 }

@@ -28,6 +28,11 @@ pub fn find(id: &str) -> Option<&'static Cause> {
     all().find(|cause| cause.id.as_str().eq_ignore_ascii_case(id.trim()))
 }
 
+/// Whether only a benchmark's figures can show it.
+pub fn is_measured(id: &str) -> bool {
+    performance::FAMILY.causes.iter().any(|cause| cause.id.as_str() == id)
+}
+
 pub fn get(id: CauseId) -> &'static Cause {
     find(id.as_str()).expect("an id is made only for a cause in the registry")
 }
@@ -47,7 +52,9 @@ pub fn claims(machine: &Machine) -> Vec<Claim> {
 /// A sentence for a user who has named a cause that the machine does not show.
 pub fn why_not(id: &str, machine: &Machine) -> String {
     match find(id).map(|cause| cause.checked(machine)) {
-        Some(Err(Miss::No(reason) | Miss::CannotTell(reason))) => format!("The probe did not find {id}. {reason}"),
+        Some(Err(Miss::No(reason) | Miss::CannotTell(reason) | Miss::Unreadable(reason))) => {
+            format!("The probe did not find {id}. {reason}")
+        }
         _ => format!("The probe did not find {id}."),
     }
 }

@@ -1,6 +1,6 @@
 //! What a check says: the cause holds, it does not, or there is no telling.
 //!
-//! `?` on a fact that could not be read gives [`Miss::CannotTell`], so nothing is ruled out by a timeout.
+//! `?` on a fact that could not be read gives [`Miss::Unreadable`], so nothing is ruled out by a timeout.
 
 use super::claim::Claim;
 use crate::report::Unknown;
@@ -14,6 +14,8 @@ pub enum Miss {
     No(String),
     /// What kept the check from looking.
     CannotTell(String),
+    /// The same, where that was a fact that could not be read.
+    Unreadable(String),
 }
 
 impl Miss {
@@ -25,8 +27,11 @@ impl Miss {
 }
 
 impl From<Unknown> for Miss {
-    fn from(Unknown(reason): Unknown) -> Self {
-        Self::CannotTell(reason)
+    fn from(unknown: Unknown) -> Self {
+        match unknown {
+            Unknown::Unreadable(reason) => Self::Unreadable(reason),
+            Unknown::NotThere(reason) => Self::CannotTell(reason),
+        }
     }
 }
 

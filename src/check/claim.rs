@@ -19,6 +19,8 @@ pub struct Claim {
     pub doubt: Option<String>,
     pub routine: bool,
     pub accepted: bool,
+    /// It shows only in a trial, once another fault is out of the way.
+    pub is_hidden: bool,
     /// The steps that it explains could not run for a reason that is no fault.
     pub excuses: bool,
     pub step: Option<StepId>,

@@ -65,12 +65,14 @@ pub enum Records {
     /// Turn a warning into a note, until it is about something else
     Accept {
         cause: String,
-        /// The run that has the warning
-        #[arg(long, default_value = "latest")]
-        run: String,
+        /// The run that has the warning [default: the last that showed it]
+        #[arg(long)]
+        run: Option<String>,
         #[arg(long)]
         undo: bool,
     },
+    /// Say that the program, service or container of a run is gone, so that its findings no longer stand
+    Forget { run: String },
     /// Delete old runs, but never a pinned one, one with a note, or the last that worked
     Prune {
         #[command(flatten)]
@@ -105,6 +107,9 @@ pub struct History {
     /// Only runs whose verdict rests on this cause
     #[arg(long, value_name = "ID", value_parser = cause_id)]
     cause: Option<String>,
+    /// Only runs of this program, service or container, as the list names it
+    #[arg(long, value_name = "NAME")]
+    subject: Option<String>,
     /// Only a host's baseline
     #[arg(long)]
     pinned: bool,
@@ -125,9 +130,24 @@ pub struct History {
 }
 
 impl From<History> for Filter {
-    fn from(History { host, kind, verdict, cause, pinned, noted, since, until, limit, cursor }: History) -> Self {
+    fn from(
+        History { host, kind, verdict, cause, subject, pinned, noted, since, until, limit, cursor }: History,
+    ) -> Self {
         let (pinned, noted) = (pinned.then_some(true), noted.then_some(true));
-        Self { host, kind, verdict, cause, pinned, noted, since, until, limit: Some(limit), cursor, ..Self::default() }
+        Self {
+            host,
+            kind,
+            verdict,
+            cause,
+            subject,
+            pinned,
+            noted,
+            since,
+            until,
+            limit: Some(limit),
+            cursor,
+            ..Self::default()
+        }
     }
 }
 
@@ -184,7 +204,7 @@ pub fn dispatch(doctor: &Doctor, command: Records, output: Output) -> Result<()>
             annotate(&run, None, Some(!undo), if undo { "is not pinned" } else { "is its host's baseline" })
         }
         Records::Accept { cause, run, undo } => {
-            doctor.history.accept(&run, &cause, !undo)?;
+            doctor.history.accept(run.as_deref(), &cause, !undo)?;
             let outcome = match (cause.trim().eq_ignore_ascii_case(SLOWER_THAN_BEFORE), undo) {
                 (true, false) => "judged against this run's figures, which are the GPU's new level",
                 (true, true) => "judged against the GPU's earlier level again",
@@ -193,6 +213,12 @@ pub fn dispatch(doctor: &Doctor, command: Records, output: Output) -> Result<()>
             };
             print(output, &json!({"cause": cause, "accepted": !undo}), || {
                 format!("From the next run on, {cause} is {outcome}.\n")
+            })
+        }
+        Records::Forget { run } => {
+            let subjects = doctor.history.forget(&run)?;
+            print(output, &json!({"forgotten": subjects}), || {
+                format!("Nothing of {} stands now.\n", subjects.join(", "))
             })
         }
         Records::Prune { limit, dry_run } => {

@@ -11,7 +11,7 @@ use super::general::{General, Output};
 use super::progress::Progress;
 use super::render;
 use super::streams::{BROKEN, INCONCLUSIVE, print};
-use crate::diagnose::{Doctor, Subject};
+use crate::diagnose::{Doctor, OtherTarget};
 use crate::report::Verdict;
 use crate::request::Request;
 use crate::store::{RunSummary, StoredRun};
@@ -35,14 +35,14 @@ pub struct Whose {
 }
 
 impl Whose {
-    pub fn subject(self, general: &General) -> Result<Option<Subject>> {
-        let named = self.service.map(Subject::Service).or(self.container.map(Subject::Container));
-        let subject = self.pid.map(Subject::Process).or(named).or(self.image.map(Subject::Image));
+    pub fn subject(self, general: &General) -> Result<Option<OtherTarget>> {
+        let named = self.service.map(OtherTarget::Service).or(self.container.map(OtherTarget::Container));
+        let subject = self.pid.map(OtherTarget::Process).or(named).or(self.image.map(OtherTarget::Image));
         ensure!(
             subject.is_none() || !general.fresh_shell,
             "--fresh-shell does not go with a process, a service or a container"
         );
-        let is_container = matches!(subject, Some(Subject::Container(_) | Subject::Image(_)));
+        let is_container = matches!(subject, Some(OtherTarget::Container(_) | OtherTarget::Image(_)));
         ensure!(
             !is_container || general.python.is_none(),
             "--python names a file of the host, which a container does not have"

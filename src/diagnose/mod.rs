@@ -15,7 +15,7 @@ use anyhow::Result;
 pub use explain::{Against, Origin};
 pub use jobs::{INTERRUPTED, Job, JobState, Jobs};
 pub use other_environment::OtherEnvironment;
-pub use other_targets::Subject;
+pub use other_targets::OtherTarget;
 pub use program::{Rerun, Watched};
 
 use crate::advise;
@@ -121,6 +121,8 @@ impl Doctor {
             frameworks_not_run: conclusion.frameworks_not_run,
             normal: conclusion.normal,
             warnings,
+            gone: Vec::new(),
+            still_standing: Vec::new(),
             has_missed_the_store: false,
             facts,
             readings,
@@ -131,7 +133,8 @@ impl Doctor {
                 _ => format!("Nothing was measured: {}. {}", reason.trim_end_matches('.'), report.summary),
             };
         }
-        if let Ok(Some(working)) = self.history.last_working_like(&report, None) {
+        // A program's run has no subject until its caller adds the program, and so no match here.
+        if let Ok(Some(working)) = self.history.last_working_before(&report, None) {
             report.since_it_worked = Some(breaking_change::since(&working, &report, supervisor)?);
         }
         Ok(Diagnosis { target, report, machine, claims })

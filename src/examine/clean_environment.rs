@@ -1,10 +1,12 @@
-//! After a crash or a hang, finds out whether the environment is to blame, before the driver is.
+//! After a crash, a hang or a failure that no cause explains, finds out whether the environment is to blame, before the driver is.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::check::Machine;
+use super::narrowing::fewest;
+use crate::causes;
+use crate::check::{Claim, Machine};
 use crate::child::Environment;
 use crate::facts::loader::Source;
 use crate::facts::variables::{Part, entries};
@@ -16,27 +18,28 @@ const TIME: Duration = Duration::from_secs(4);
 /// The fewest settings without which CUDA works. Empty if it crashes without any, and None if that was not seen.
 pub fn works_without(supervisor: Supervisor, machine: &Machine) -> Result<Option<Vec<Part>>> {
     let suspects = suspects(machine);
-    if suspects.is_empty() || !matches!(fault_of(machine), Some(Fault::Crash | Fault::Hang)) {
+    let is_unexplained = || !causes::claims(machine).iter().any(Claim::is_confirmed_error);
+    let is_worth_it = match fault_of(machine) {
+        Some(Fault::Crash | Fault::Hang) => true,
+        Some(Fault::ErrorCode | Fault::WrongResult) => is_unexplained(),
+        _ => false,
+    };
+    if suspects.is_empty() || !is_worth_it {
         return Ok(None);
     }
     supervisor.control.progress("Trying a clean environment");
     let started = Instant::now();
-    let clean = probe_without(&suspects, supervisor, started + TIME)?;
+    let end = supervisor.give_up_at.map_or(started + TIME, |given| given.min(started + TIME));
+    let clean = probe_without(&suspects, supervisor, end)?;
     if !clean.works() {
         return Ok((fault_of(&clean) == Some(Fault::Crash)).then(Vec::new));
     }
     // A probe that takes this much longer than the clean one hangs.
     let patience = started.elapsed() * 3 + Duration::from_millis(300);
-    let mut culprits = suspects.clone();
-    for suspect in &suspects {
-        let mut fewer = culprits.clone();
-        fewer.retain(|it| it != suspect);
-        let is_worth_a_try = !fewer.is_empty() && started.elapsed() < TIME;
-        if is_worth_a_try && probe_without(&fewer, supervisor, Instant::now() + patience)?.works() {
-            culprits = fewer;
-        }
-    }
-    Ok(Some(culprits))
+    let works = |parts: &[Part]| {
+        Ok(Instant::now() < end && probe_without(parts, supervisor, Instant::now() + patience)?.works())
+    };
+    fewest(&suspects, works).map(Some)
 }
 
 fn fault_of(machine: &Machine) -> Option<Fault> {

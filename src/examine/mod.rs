@@ -1,7 +1,8 @@
 //! The first half of a run: choosing the target, then probing, reading and measuring.
 
-mod clean_environment;
+pub mod clean_environment;
 pub mod lookups;
+pub mod narrowing;
 pub mod origins;
 
 use anyhow::Result;

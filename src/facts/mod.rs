@@ -81,7 +81,7 @@ pub struct Readings {
     pub wsl: Fact<wsl::Session>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub driver_output: Vec<DriverOutput>,
-    /// After a crash or a hang: the fewest settings without which CUDA works. Empty if it crashes without any.
+    /// After a crash, a hang or a failure with no cause: the fewest settings without which CUDA works. Empty if it crashes without any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub works_without: Option<Vec<variables::Part>>,
     /// The choice depends on the current folder, so it is no fact.

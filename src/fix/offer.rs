@@ -27,7 +27,7 @@ pub fn offer_fixes(claims: &mut [Claim], target: &Target) {
 }
 
 /// A word that starts this very program in the target's shell.
-fn own_name(target: &Target) -> String {
+pub fn own_name(target: &Target) -> String {
     let Ok(this) = std::env::current_exe() else { return "cudoctor".to_owned() };
     let on_path = target.environment.find_program("cudoctor");
     let is_on_path = on_path.is_some_and(|file| same_file::is_same_file(file, &this).unwrap_or(false));

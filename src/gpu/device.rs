@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::units::MIB;
+use crate::report::units::{GIB, MIB};
 use crate::report::{Fact, Lossy};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -82,8 +82,15 @@ pub struct Telemetry {
 }
 
 impl Telemetry {
+    /// NVML lists a Linux desktop's own programs as compute processes, so their number says nothing.
     pub fn is_in_use(&self) -> bool {
-        self.compute_processes.value() > Some(0) || self.load_of_a_compute_job().is_some()
+        self.memory_of_a_compute_job().is_some() || self.load_of_a_compute_job().is_some()
+    }
+    /// The bytes in use, if a compute process is listed and they are more than a desktop takes.
+    pub fn memory_of_a_compute_job(&self) -> Option<u64> {
+        let (free, total) = self.free_memory_bytes.value().zip(self.total_memory_bytes.value())?;
+        let (used, of_a_desktop) = (total.saturating_sub(free), (total / 3).min(3 * GIB));
+        (self.compute_processes.value() > Some(0) && used > of_a_desktop).then_some(used)
     }
     /// The utilisation in percent, if it is more than a desktop causes.
     pub fn load_of_a_compute_job(&self) -> Option<u32> {

@@ -4,41 +4,52 @@ use anyhow::{Result, bail, ensure};
 
 use super::History;
 use crate::check::{Claim, subjects_of_evidence};
-use crate::report::{SLOWER_THAN_BEFORE, Severity, profile};
+use crate::report::{SLOWER_THAN_BEFORE, Severity, StandingFinding};
 use crate::request::BadRequest;
 
 impl History {
-    /// Takes effect in later runs. Stored ones are never judged again.
-    pub fn accept(&self, name: &str, cause: &str, is_accepted: bool) -> Result<()> {
-        let store = self.store()?;
-        let run = store.find(name)?;
-        ensure!(
-            !run.entry.imported,
-            BadRequest("this run came from another machine; accept the warning there".to_owned())
-        );
-        if cause.trim().eq_ignore_ascii_case(SLOWER_THAN_BEFORE) && !is_accepted {
-            store.forget_accepted_levels(&run.report.host.id)?;
-            return store.stop_accepting(&run.report.host.id, SLOWER_THAN_BEFORE);
+    /// Without a run, it is the newest that shows the cause. Stored runs are never judged again.
+    pub fn accept(&self, run: Option<&str>, cause: &str, is_accepted: bool) -> Result<()> {
+        let (store, cause) = (self.store()?, cause.trim().to_lowercase());
+        let standing = store.ledger(&self.host().id)?.findings;
+        let shown_in = standing.iter().find(|finding| finding.cause == cause).map(|finding| finding.run.as_str());
+        let run = store.find(run.or(shown_in).unwrap_or("latest"))?;
+        let refusal = "this run came from another machine; accept the warning there";
+        ensure!(!run.entry.imported, BadRequest(refusal.to_owned()));
+
+        let host = &run.report.host.id;
+        let finding = run.report.findings.iter().find(|finding| finding.cause == cause);
+        match (finding, is_accepted) {
+            (_, false) if cause == SLOWER_THAN_BEFORE => {
+                ensure!(store.take_back_the_last_level(host)?, BadRequest("no level has been accepted".to_owned()));
+                store.stop_accepting(host, &cause)?;
+            }
+            (None, _) => bail!(BadRequest(format!("run {} has no finding {cause:?}", run.entry.short_id()))),
+            (Some(_), false) => store.stop_accepting(host, &cause)?,
+            (Some(_), true) if cause == SLOWER_THAN_BEFORE => {
+                let stands = standing.iter().any(|it| it.cause == cause && it.run == run.entry.id && !it.accepted);
+                let refusal = "that slowdown no longer stands, so its figures are not the GPU's level. Measure again";
+                ensure!(stands, BadRequest(refusal.to_owned()));
+                // Silencing it would hide the next slowdown too.
+                let slower = run.report.benchmarks.iter().filter(|it| it.slowdown().is_some());
+                store.accept_level(host, &Vec::from_iter(slower.cloned()))?;
+            }
+            (Some(finding), true) => {
+                let refusal = format!("only a warning can be accepted, and {cause} is not one");
+                ensure!(finding.severity == Severity::Warning || finding.accepted, BadRequest(refusal));
+                let subjects = if finding.subjects.is_empty() { &finding.evidence } else { &finding.subjects };
+                store.accept(host, &cause, subjects)?;
+            }
         }
-        let Some(finding) = run.report.findings.iter().find(|it| it.cause.eq_ignore_ascii_case(cause.trim())) else {
-            bail!(BadRequest(format!("run {} has no finding {cause:?}", run.entry.short_id())));
-        };
-        if finding.cause == SLOWER_THAN_BEFORE {
-            // Silencing it would hide the next slowdown too.
-            let slower: Vec<_> = run.report.benchmarks.iter().filter(|it| it.slowdown().is_some()).cloned().collect();
-            store.accept_level(&run.report.host.id, &slower)?;
-            let subjects: Vec<_> = slower.iter().map(|it| profile::subject(&run.report, it)).collect();
-            return store.end_slowdowns(&run.report.host.id, &subjects);
-        }
-        if !is_accepted {
-            return store.stop_accepting(&run.report.host.id, &finding.cause);
-        }
-        ensure!(
-            finding.severity == Severity::Warning || finding.accepted,
-            BadRequest(format!("only a warning can be accepted, and {} is not one", finding.cause))
-        );
-        let subjects = if finding.subjects.is_empty() { &finding.evidence } else { &finding.subjects };
-        store.accept(&run.report.host.id, &finding.cause, subjects)
+        store.change_ledger(host, |ledger| {
+            let is_meant = |it: &&mut StandingFinding| it.cause == cause && (!is_accepted || it.run == run.entry.id);
+            ledger.findings.iter_mut().filter(is_meant).for_each(|finding| finding.accepted = is_accepted);
+        })
+    }
+
+    /// Whether a GPU of this host is judged against figures that the user has accepted.
+    pub fn has_accepted_level(&self, host: &str) -> bool {
+        self.store().and_then(|store| store.accepted_levels(host)).is_ok_and(|levels| !levels.is_empty())
     }
 
     /// Turns each accepted warning into a note. Without a history, none is accepted.

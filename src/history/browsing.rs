@@ -80,7 +80,7 @@ impl History {
             runs.extend(store.list(&Filter { noted: Some(true), ..recent })?.0);
             runs.extend(self.pinned_run(host)?);
         }
-        let mut latest: Vec<_> = hosts.iter().filter_map(|host| host.latest.as_deref()).collect();
+        let mut latest: Vec<_> = hosts.iter().filter_map(|host| host.present.as_deref()).collect();
         latest.sort_by_key(|run| -run.seq);
         runs.extend(latest.into_iter().take(HOSTS_OFFERED).cloned());
         runs.sort_by_key(|run| -run.seq);

@@ -5,6 +5,7 @@ pub mod baseline;
 mod browsing;
 mod page_settings;
 mod records;
+mod standing;
 mod titles;
 
 use std::path::Path;
@@ -62,6 +63,7 @@ impl History {
         if report.since_it_worked.is_none() {
             report.since_it_worked = self.since_it_worked(report, None).ok().flatten();
         }
+        report.gone = self.files_that_are_gone(&report.host.id);
         if let Err(error) =
             serde_json::to_value(&*report).map_err(Into::into).and_then(|json| self.file(json, Source::Local))
         {
@@ -70,6 +72,7 @@ impl History {
         } else if let Err(error) = self.prune_hourly() {
             report.warnings.push(format!("Old runs were not deleted: {error:#}"));
         }
+        report.still_standing = self.standing_beside(&report.host.id, &report.id);
     }
 
     /// A viewer takes many runs a second, and pruning looks at every host.

@@ -1,16 +1,15 @@
 //! The environment and the Python that the pages follow, and what is known of this machine in them.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::History;
 use crate::facts::python;
-use crate::report::{EnvironmentSource, profile, wire_name};
+use crate::report::{EnvironmentSource, wire_name};
 use crate::request::{BadRequest, Request};
-use crate::store::{Filter, HostState, likeness};
+use crate::store::Filter;
 
 const SETTING: &str = "pages";
 
@@ -72,15 +71,5 @@ impl History {
 
     pub fn last_run_as_chosen(&self) -> Option<String> {
         self.last_run_in(Some(self.page_settings().environment))
-    }
-
-    /// Shows this machine among the hosts as its last run in the chosen environment found it.
-    pub fn follow_the_choice_in(&self, hosts: &mut [Arc<HostState>]) {
-        let own_id = self.host().id;
-        let Some(own) = hosts.iter_mut().find(|host| host.id == own_id && host.agent_version.is_none()) else { return };
-        if let Some(Ok(run)) = self.last_run_as_chosen().map(|id| self.stored_run(&id)) {
-            let (own, facts) = (Arc::make_mut(own), profile::profile(&run.report));
-            (own.latest, own.likeness, own.facts) = (Some(run.entry.into()), likeness(&facts), facts.into());
-        }
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::History;
 use crate::judge;
-use crate::report::{Change, Diff, Report, SCHEMA, Verdict, secrets};
+use crate::report::{Change, Diff, Report, SCHEMA, secrets};
 use crate::request::BadRequest;
 use crate::store::{NotFound, RunSummary, Saved, Source, StoredRun};
 
@@ -21,18 +21,22 @@ pub struct Comparison {
 }
 
 impl History {
-    /// `to` is the latest run by default, and `from` its host's pinned run or else the last working one before it.
+    /// `to` is the latest run by default, and `from` its subject's pinned run or else the last working one before it.
     pub fn compare(&self, from: Option<&str>, to: Option<&str>) -> Result<Comparison> {
         let store = self.store()?;
         let to = store.find(to.unwrap_or("latest"))?;
         let from = match from {
             Some(name) => store.find(name)?,
             None => {
-                let pinned = store.pinned(&to.report.host.id)?.filter(|pinned| pinned.entry.seq != to.entry.seq);
-                let earlier =
-                    pinned.map_or_else(|| store.last_working(&to.report, Some(to.entry.seq)), |run| Ok(Some(run)))?;
+                let fits =
+                    |pinned: &StoredRun| pinned.entry.seq != to.entry.seq && pinned.entry.subject == to.entry.subject;
+                let earlier = match store.pinned(&to.report.host.id)?.filter(fits) {
+                    Some(pinned) => Some(pinned),
+                    None => store.last_working(&to.report, Some(&to.entry))?,
+                };
+                let subject = &to.entry.subject_title;
                 earlier.ok_or_else(|| {
-                    NotFound("this host has no pinned or earlier working run; name the run to compare with".to_owned())
+                    NotFound(format!("{subject} has no pinned or earlier working run; name the run to compare with"))
                 })?
             }
         };
@@ -45,22 +49,24 @@ impl History {
         if run.entry.imported {
             run.report.withdraw_offers_to_mend();
             run.report.since_it_worked =
-                self.since_it_worked(&run.report, Some(run.entry.seq))?.or(run.report.since_it_worked);
+                self.since_it_worked(&run.report, Some(&run.entry))?.or(run.report.since_it_worked);
+        }
+        if self.store()?.host(&run.entry.host.id)?.is_shown_by(&run.entry.id) {
+            run.report.still_standing = self.standing_beside(&run.entry.host.id, &run.entry.id);
         }
         Ok(run)
     }
 
-    pub fn since_it_worked(&self, report: &Report, seq: Option<i64>) -> Result<Option<Diff>> {
-        Ok(self.last_working_like(report, seq)?.map(|working| changes(&working, report)))
+    pub fn since_it_worked(&self, report: &Report, stored: Option<&RunSummary>) -> Result<Option<Diff>> {
+        Ok(self.last_working_before(report, stored)?.map(|working| changes(&working, report)))
     }
 
-    /// For a broken run. A run in another environment would show changes that never happened.
-    pub fn last_working_like(&self, report: &Report, seq: Option<i64>) -> Result<Option<Report>> {
-        if report.verdict != Verdict::Broken {
+    /// For a run that has failed, the last in which the same subject worked.
+    pub fn last_working_before(&self, report: &Report, stored: Option<&RunSummary>) -> Result<Option<Report>> {
+        if !report.has_failed() {
             return Ok(None);
         }
-        let working = self.store()?.last_working(report, seq)?.map(|run| run.report);
-        Ok(working.filter(|working| working.environment.is_like(&report.environment)))
+        Ok(self.store()?.last_working(report, stored)?.map(|run| run.report))
     }
 
     /// Stores a run, and says whether it was new. What changed is worked out afterwards, while the store is free.
@@ -131,10 +137,10 @@ impl History {
 fn changes(from: &Report, to: &Report) -> Diff {
     let mut diff = judge::compare(from, to);
     let tried = to.since_it_worked.as_ref().filter(|tried| tried.from == from.id);
-    if let Some(Change { summary, proof: Some(proof), .. }) = tried.and_then(|tried| tried.changes.first())
-        && let Some(index) = diff.changes.iter().position(|change| change.summary == *summary)
-    {
-        diff.prove(index, proof.clone());
+    for Change { summary, proof, .. } in tried.into_iter().flat_map(|tried| tried.changes.iter().rev()) {
+        if let Some((proof, index)) = proof.clone().zip(diff.changes.iter().position(|it| it.summary == *summary)) {
+            diff.prove(index, proof);
+        }
     }
     diff
 }

@@ -24,6 +24,7 @@ struct Rank {
     /// It says why no kernel could be verified.
     explains_the_doubt: Reverse<bool>,
     severity: Severity,
+    is_hidden: bool,
     is_routine: bool,
     is_unexplained: bool,
     is_possible: bool,
@@ -33,7 +34,11 @@ struct Rank {
 /// The claims that stand after their trials, with one for any failure that none explains.
 pub fn settle(machine: &Machine, mut claims: Vec<Claim>) -> Vec<Claim> {
     drop_disproved(&mut claims);
-    claims.extend(unexplained(machine, &claims));
+    if let Some(open) = unexplained(machine, &claims) {
+        // Where a possible cause stands for the failure, it is no further error that none is confirmed.
+        let is_guessed = |step| claims.iter().any(|it| it.severity == Severity::Error && it.explains.contains(step));
+        claims.push(if open.explains.iter().all(is_guessed) { open.only_info() } else { open });
+    }
     keep_one_root(&mut claims);
     claims
 }
@@ -61,10 +66,11 @@ pub fn rejudge(machine: &Machine, findings: &[Finding]) -> Vec<Claim> {
 /// Takes settled claims.
 pub fn conclude(machine: &Machine, mut claims: Vec<Claim>) -> Conclusion {
     let verdict = verdict(machine, &claims);
-    // A stable sort: among equals the registry's order holds, and a fault that another one hid comes after it.
+    // A stable sort: among equals the registry's order holds.
     claims.sort_by_key(|claim| Rank {
         explains_the_doubt: Reverse(claim.excuses && verdict == Verdict::Inconclusive),
         severity: claim.severity,
+        is_hidden: claim.is_hidden,
         is_routine: claim.routine,
         is_unexplained: claim.is_unexplained(),
         is_possible: claim.possible,
@@ -122,7 +128,7 @@ fn drop_disproved(claims: &mut Vec<Claim>) {
 
 /// A fault above the lowest one has not stopped anything yet: it will once that one is mended.
 fn keep_one_root(claims: &mut [Claim]) {
-    let is_root = |claim: &&Claim| claim.is_confirmed_error() && !claim.is_unexplained();
+    let is_root = |claim: &&Claim| claim.is_confirmed_error() && !claim.is_unexplained() && !claim.is_hidden;
     let Some(lowest) = claims.iter().filter(is_root).filter_map(|claim| claim.step).min() else { return };
     for claim in claims.iter_mut().filter(|claim| claim.severity == Severity::Error) {
         if lowest <= StepId::Init && claim.step > Some(lowest) {

@@ -5,6 +5,7 @@ pub mod conclusion;
 mod ladder;
 pub mod ranking;
 mod search;
+mod standing;
 
 pub use changes::compare;
 pub use conclusion::{conclude, not_run, rejudge, settle, summary, unexplained};

@@ -53,6 +53,7 @@ struct Rank {
     is_not_cudas: bool,
     /// The machine's word counts before the log's.
     standing: Standing,
+    is_hidden: bool,
     breaks_the_machine: Reverse<bool>,
     is_a_finding: Reverse<bool>,
     weight: Reverse<Weight>,
@@ -135,7 +136,7 @@ fn examine(cause: &'static Cause, machine: &Machine, claims: &[Claim], case: Cas
             return Some(Suspect::new(cause, Traces::observed(lines), Ok(claim)));
         }
         Err(Miss::No(seen)) => Err(Miss::No(seen)),
-        Err(Miss::CannotTell(_)) => {
+        Err(Miss::CannotTell(_) | Miss::Unreadable(_)) => {
             let own = claims.iter().find(|claim| claim.cause == cause.id);
             ask_the_machine(cause, machine, own, case.log, traces.as_ref()?.weight.strength)
         }
@@ -208,10 +209,10 @@ impl Suspect {
             }
             Ok(claim) => (Standing::Confirmed, claim.evidence.first().cloned().unwrap_or_default(), claim),
             Err(Miss::No(seen)) => (Standing::RuledOut, seen, Claim::default()),
-            Err(Miss::CannotTell(_)) if cause.nature == Nature::Harmless => {
+            Err(Miss::CannotTell(_) | Miss::Unreadable(_)) if cause.nature == Nature::Harmless => {
                 (Standing::Possible, "This message is harmless.".to_owned(), Claim::default())
             }
-            Err(Miss::CannotTell(reason)) => (Standing::Possible, reason, Claim::default()),
+            Err(Miss::CannotTell(reason) | Miss::Unreadable(reason)) => (Standing::Possible, reason, Claim::default()),
         };
         claim.cause = cause.id;
         Self { cause, claim, status, traces, reason, is_a_finding: false, is_singled_out: false }
@@ -223,6 +224,7 @@ impl Suspect {
             is_ruled_out: self.status == Standing::RuledOut,
             is_not_cudas: self.cause.nature == Nature::NotCudas,
             standing: self.status,
+            is_hidden: self.claim.is_hidden,
             breaks_the_machine: Reverse(self.status == Standing::Confirmed && self.claim.severity == Severity::Error),
             is_a_finding: Reverse(self.is_a_finding),
             weight: Reverse(self.traces.weight),

@@ -23,7 +23,7 @@ impl Lab<'_> {
         }
         tell_apart(&mut hosts);
         hosts.sort_by_cached_key(|host| {
-            let verdict = host.verdict();
+            let verdict = host.verdict.as_str();
             let place = ["broken", "warning", "unknown", "inconclusive", "ok"].iter().position(|it| *it == verdict);
             (host.revoked, verdict != "broken", !host.silent, place)
         });

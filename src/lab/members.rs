@@ -64,8 +64,8 @@ pub enum Standing {
 }
 
 impl Lab<'_> {
-    /// The host keeps the id that it has for itself, and so its history, unless that id is in use: by a host with a
-    /// token, or by the viewer when the agent is not its own. A repeat is harmless.
+    /// The host keeps the id that it has for itself, and so its history, unless that id is in use: by a host with
+    /// another token, revoked or not, or by the viewer when the agent is not its own. A repeat is harmless.
     pub fn admit(&self, Applicant { host, token, former_token, enrolment }: Applicant) -> Result<()> {
         let is_viewers =
             host.id == self.store()?.host_id()? && !self.store()?.memberships()?.iter().any(|own| own.token == token);
@@ -82,8 +82,11 @@ impl Lab<'_> {
             let ban = "SELECT 1 FROM bans WHERE enrolment = ? AND (host_id = ? OR token_sha256 = ?)";
             ensure!(!connection.prepare(ban)?.exists(params![enrolment, id, former_token])?, Banned);
 
-            let in_use = "SELECT 1 FROM tokens JOIN members USING (host_id) WHERE host_id = ? AND revoked_with IS NULL";
-            let is_taken = former_id.is_none() && (is_viewers || connection.prepare(in_use)?.exists([id])?);
+            // A clone has its original's id, and a token that the viewer may have forgotten.
+            let in_use = "SELECT 1 FROM members LEFT JOIN tokens USING (host_id) \
+                          WHERE host_id = ? AND (tokens.id NOT NULL OR ? NOT NULL)";
+            let is_taken =
+                former_id.is_none() && (is_viewers || connection.prepare(in_use)?.exists(params![id, former_token])?);
             let id = if is_taken { Uuid::new_v4().to_string() } else { id.clone() };
             add(connection, &id, &host.name, token, None)
         })

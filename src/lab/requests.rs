@@ -1,5 +1,6 @@
 //! The jobs that this viewer has asked its hosts for.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -124,9 +125,13 @@ impl Lab<'_> {
         self.store()?.execute(prolong, params![seconds, id, host])
     }
 
-    pub fn has_running_request(&self, host: &str) -> Result<bool> {
-        let query = "SELECT 1 FROM requests WHERE host_id = ? AND state = 'running' AND expires_at > unixepoch()";
-        self.store()?.with(|connection| Ok(connection.prepare_cached(query)?.exists([host])?))
+    /// By host, its last request if that has failed or expired within a day.
+    pub fn failed_requests(&self) -> Result<HashMap<String, HostRequest>> {
+        let failed = "(state = 'failed' OR (state != 'done' AND expires_at <= unixepoch())) \
+                      AND created_at > unixepoch() - 86400 AND NOT EXISTS \
+                      (SELECT 1 FROM requests later WHERE later.host_id = requests.host_id AND later.seq > requests.seq)";
+        let failed = self.store()?.with(|connection| select(connection, failed, []))?;
+        Ok(failed.into_iter().map(|request| (request.host.id.clone(), request)).collect())
     }
 
     /// For a host that is running nothing, whether or not it knows how its last job ended.

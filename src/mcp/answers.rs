@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::check::Cause;
 use crate::report::{
-    Advice, Benchmark, Candidate, Diff, Explanation, Finding, Fix, Mending, Report, Severity, Standing, Trial, profile,
+    Advice, Benchmark, Candidate, Diff, Explanation, Finding, Fix, Mending, Report, Severity, Standing,
+    StandingFinding, Trial, profile,
 };
 use crate::store::{RunSummary, StoredRun, Streak};
 
@@ -63,17 +64,27 @@ pub fn report(report: &Report, is_imported: bool) -> Value {
         "summary": report.summary,
         "findings": in_full.iter().map(|it| finding(it)).collect::<Vec<_>>(),
         "other_findings": rest.iter().chain(&notes).take(MOST_LISTED).map(|it| named(it)).collect::<Vec<_>>(),
+        "still_standing": standing(&report.still_standing),
         "changed_since_it_worked": report.since_it_worked.as_ref().map(|diff| changes(diff, 3)),
         "program": report.program.as_ref().map(|program| program.details()),
         "benchmarks": report.benchmarks.iter().map(figure).collect::<Vec<_>>(),
         "machine": machine,
-        "python_checked": report.facts["python"]["value"]["interpreter"],
+        "python_checked": report.interpreter(),
         "pythons": pythons.map(|it| json!({"path": it["path"], "has": it["frameworks"]})).collect::<Vec<_>>(),
         "could_not_check": report.unchecked.iter().take(MOST_LISTED).map(|note| &note.subject).collect::<Vec<_>>(),
         "warnings": report.warnings,
         "probed": report.environment.describe(),
         "run": report.id,
     })
+}
+
+/// What earlier runs found, and no later one has cleared.
+pub fn standing(findings: &[StandingFinding]) -> Vec<Value> {
+    let describe = |it: &StandingFinding| {
+        json!({"subject": it.subject.title(), "cause": it.cause, "severity": it.severity, "title": it.title,
+            "run": it.run, "user_checks_again_with": it.check_again})
+    };
+    findings.iter().take(MOST_LISTED).map(describe).collect()
 }
 
 fn finding(finding: &Finding) -> Value {
@@ -150,6 +161,7 @@ pub fn listed(run: &RunSummary) -> Value {
         "from_host": run.imported.then_some(&run.host.name),
         "kind": run.kind,
         "environment": run.environment,
+        "subject": run.subject_title,
         "verdict": run.verdict,
         "cause": run.cause,
         "note": run.note,
@@ -160,6 +172,7 @@ pub fn listed(run: &RunSummary) -> Value {
 pub fn streak(streak: &Streak) -> Value {
     let mut row = listed(&streak.latest);
     row["same_since"] = json!((streak.count > 1).then_some(&streak.first.created_at));
+    row["fixes"] = streak.marked.iter().filter_map(|run| Some(json!(run.fix.as_ref()?.sentence()))).collect();
     row["changed"] = json!(streak.first_change);
     row
 }

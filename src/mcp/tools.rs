@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::answers;
 use crate::causes;
-use crate::diagnose::{Against, Doctor, Origin, Subject};
+use crate::diagnose::{Against, Doctor, Origin, OtherTarget};
 use crate::facts::python;
 use crate::fix::plan::{Fixer, Order};
 use crate::history::PageSettings;
@@ -62,7 +62,7 @@ pub static TOOLS: [Tool; 8] = [
         "Says what changed between two stored runs, the likeliest culprit first. Use it when CUDA worked before. Probe \
          first, so that the latest run is the machine as it is now."),
     tool!(history(History), stores_a_run: false,
-        "Lists stored runs, or gives one of them. Use it to see when something broke, or with whole for all the facts, \
+        "Lists what stands and the stored runs, or gives one run. Use it to see when something broke, or with whole for all the facts, \
          steps and fixes that a short answer left out."),
     tool!(bench(Bench), stores_a_run: true,
         "Measures the GPU against its peak and its earlier runs. Use it when CUDA works but seems slow. It loads the GPU \
@@ -179,7 +179,7 @@ fn probe(call: &Call, Probe { deep, python, pid, own_environment }: Probe) -> Re
     let request = call.request(python, pid.is_some() || own_environment == Some(true))?;
     let request = Request { work: Work::probe(deep == Some(true)), ..request };
     let report = match pid {
-        Some(pid) => call.doctor.run_on(&Subject::Process(pid), &request, call.control)?,
+        Some(pid) => call.doctor.run_on(&OtherTarget::Process(pid), &request, call.control)?,
         None => call.doctor.run(&request, call.control)?,
     };
     Ok(answers::report(&report, false))
@@ -207,7 +207,10 @@ fn history(call: &Call, History { run, whole, cursor }: History) -> Result<Value
     }
     let (streaks, cursors) =
         call.doctor.history.timeline(&Filter { cursor, limit: Some(RUNS_LISTED), ..Filter::default() }, false)?;
-    Ok(json!({"runs": streaks.iter().map(answers::streak).collect::<Vec<_>>(), "older": cursors.older}))
+    let standing = answers::standing(&call.doctor.history.ledger(&call.doctor.history.host().id)?.standing());
+    Ok(
+        json!({"standing": standing, "runs": streaks.iter().map(answers::streak).collect::<Vec<_>>(), "older": cursors.older}),
+    )
 }
 
 fn bench(call: &Call, Bench { measures, device }: Bench) -> Result<Value> {
@@ -237,6 +240,7 @@ fn plan_fix(call: &Call, PlanFix { causes, python, pid }: PlanFix) -> Result<Val
     command.extend(pid.into_iter().flat_map(|pid| ["--pid".to_owned(), pid.to_string()]));
     command.extend(request.target.python.iter().flat_map(|path| ["--python".to_owned(), path.display().to_string()]));
 
-    let plan = Fixer::new(call.doctor).plan(Order::new(&causes, pid.map(Subject::Process))?, &request, call.control)?;
+    let plan =
+        Fixer::new(call.doctor).plan(Order::new(&causes, pid.map(OtherTarget::Process))?, &request, call.control)?;
     Ok(answers::plan(&plan.mending, &shlex::try_join(command.iter().map(String::as_str))?))
 }

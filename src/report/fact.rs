@@ -18,8 +18,14 @@ pub enum Fact<T> {
 }
 
 /// A sentence that says what is not known, and why.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Unknown(pub String);
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Unknown {
+    /// Another look may read it.
+    #[error("{0}")]
+    Unreadable(String),
+    #[error("{0}")]
+    NotThere(String),
+}
 
 impl<T> Fact<T> {
     pub fn present(value: T) -> Self {
@@ -41,14 +47,14 @@ impl<T> Fact<T> {
             Self::Present { value } => Ok(Some(value)),
             Self::Absent => Ok(None),
             Self::Unreadable { reason } => {
-                Err(Unknown(format!("cudoctor could not read {what}: {}.", reason.trim_end_matches('.'))))
+                Err(Unknown::Unreadable(format!("cudoctor could not read {what}: {}.", reason.trim_end_matches('.'))))
             }
         }
     }
 
     /// For a fact without which nothing can be said, even if it is absent.
     pub fn need(&self, what: &str) -> Result<&T, Unknown> {
-        self.read(what)?.ok_or_else(|| Unknown(format!("cudoctor could not find {what}.")))
+        self.read(what)?.ok_or_else(|| Unknown::NotThere(format!("cudoctor could not find {what}.")))
     }
 
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Fact<U> {

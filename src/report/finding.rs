@@ -55,11 +55,9 @@ impl Finding {
         self.fixes.iter().find(|fix| fix.apply_with.is_some())
     }
 
-    /// The one that `cudoctor fix` applies, and then the others.
-    pub fn best_fixes_first(&self) -> Vec<&Fix> {
-        let mut fixes = Vec::from_iter(&self.fixes);
-        fixes.sort_by_key(|fix| fix.apply_with.is_none());
-        fixes
+    /// All but the best.
+    pub fn other_fixes(&self) -> impl Iterator<Item = &Fix> {
+        self.fixes.iter().filter(|&fix| Some(fix) != self.best_fix())
     }
 
     pub fn best_fix(&self) -> Option<&Fix> {

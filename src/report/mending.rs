@@ -1,6 +1,7 @@
 //! What `fix` and `undo` plan, and what came of it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Command, Fix, Trial, Verdict};
 
@@ -80,4 +81,36 @@ pub struct JournalEntry {
     pub state: String,
     pub causes: Vec<String>,
     pub diff: Vec<String>,
+}
+
+/// What `fix` or `undo` did, beside the run that it made.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct FixEvent {
+    /// Its number in the journal.
+    pub id: u32,
+    pub happening: Happening,
+    pub causes: Vec<String>,
+    pub diff: Vec<String>,
+    /// The command that takes it back, while it is in force.
+    pub undo: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Happening {
+    Applied,
+    /// It did not help, so `fix` itself took it back.
+    Failed,
+    Undone,
+}
+
+impl FixEvent {
+    pub fn sentence(&self) -> String {
+        let what = match self.happening {
+            Happening::Applied => "was applied",
+            Happening::Failed => "failed",
+            Happening::Undone => "was undone",
+        };
+        format!("Fix {} for {} {what}", self.id, self.causes.join(", "))
+    }
 }

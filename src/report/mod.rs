@@ -13,8 +13,10 @@ pub mod profile;
 mod program;
 pub mod redact;
 pub mod secrets;
+pub mod standing;
 mod step;
 mod step_id;
+mod subject;
 #[cfg(test)]
 pub mod testing;
 pub mod text;
@@ -33,10 +35,12 @@ pub use diff::{Change, Diff};
 pub use explanation::{Candidate, Explanation, Quote, Standing};
 pub use fact::{Fact, Lossy, Unknown, section};
 pub use finding::{Command, Finding, Fix, Need, Risk, Severity, Shell, Trial};
-pub use mending::{Ending, JournalEntry, LeftAlone, Mending, PlannedFix, Undoing};
-pub use program::ProgramRun;
+pub use mending::{Ending, FixEvent, Happening, JournalEntry, LeftAlone, Mending, PlannedFix, Undoing};
+pub use program::{ProgramRun, Start};
+pub use standing::StandingFinding;
 pub use step::{Failure, Fault, Skip, Status, Step};
 pub use step_id::StepId;
+pub use subject::{Subject, SubjectKind};
 pub use text::wire_name;
 pub use version::Version;
 
@@ -88,6 +92,12 @@ pub struct Report {
     /// Trouble of cudoctor's own, such as a run that could not be stored.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// The files that earlier findings were about, and that no longer exist.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gone: Vec<String>,
+    /// What earlier runs found, and this one could not clear. It is known once the run is stored.
+    #[serde(skip)]
+    pub still_standing: Vec<StandingFinding>,
     #[serde(skip)]
     pub has_missed_the_store: bool,
     #[serde(default)]
@@ -97,9 +107,13 @@ pub struct Report {
 }
 
 impl Report {
+    pub fn interpreter(&self) -> Option<&str> {
+        self.facts["python"]["value"]["interpreter"].as_str()
+    }
+
     /// Which Python was checked, and which others have a framework.
     pub fn python(&self) -> Option<String> {
-        let checked = self.facts["python"]["value"]["interpreter"].as_str();
+        let checked = self.interpreter();
         let mut others = Vec::new();
         for other in self.readings["pythons"].as_array().into_iter().flatten() {
             let frameworks: Vec<_> =
@@ -204,13 +218,6 @@ pub struct ProbedEnvironment {
 }
 
 impl ProbedEnvironment {
-    /// Whether a difference between a run in the one and a run in the other is a change.
-    pub fn is_like(&self, other: &Self) -> bool {
-        // A process has another name each time that it is started.
-        let is_same_subject = self.source == EnvironmentSource::Process || self.name == other.name;
-        (&self.user, self.source) == (&other.user, other.source) && is_same_subject
-    }
-
     pub fn describe(&self) -> String {
         let (user, name) = (&self.user, self.name.as_deref().unwrap_or_default());
         let probed = match self.source {
@@ -254,17 +261,5 @@ pub struct Note {
 impl Note {
     pub fn new(subject: impl Into<String>, reason: impl Into<String>) -> Self {
         Self { subject: subject.into(), reason: reason.into() }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn two_services_are_two_environments_and_a_restarted_process_is_one() {
-        let of = |source, name: &str| ProbedEnvironment { source, name: Some(name.to_owned()), ..Default::default() };
-        assert!(!of(EnvironmentSource::Service, "a").is_like(&of(EnvironmentSource::Service, "b")));
-        assert!(of(EnvironmentSource::Process, "7").is_like(&of(EnvironmentSource::Process, "8")));
     }
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::text::shortened;
+use super::{Subject, SubjectKind};
 
 /// With any version after the name. Their first argument is a script, unless it is an option.
 const INTERPRETERS: [&str; 10] = ["python", "sh", "bash", "dash", "zsh", "fish", "perl", "ruby", "node", "julia"];
@@ -17,6 +18,11 @@ const LONGEST_NAME: usize = 100;
 pub struct ProgramRun {
     /// The names of the program and of its script. No other argument is kept, since any may be a secret.
     pub command: String,
+    /// Its script, or else its own file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<Start>,
     /// As in "exit status 1". Null for a program that is still running.
     pub ending: Option<String>,
     /// It ended badly, or a CUDA call failed in it.
@@ -29,23 +35,48 @@ pub struct ProgramRun {
     pub lines: Vec<String>,
 }
 
+/// How to start a program again, as far as that may be stored.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Start {
+    pub folder: String,
+    /// The program and its script, as they were typed.
+    pub words: Vec<String>,
+    pub has_other_arguments: bool,
+}
+
 impl ProgramRun {
+    pub fn subject(&self) -> Subject {
+        Subject::new(SubjectKind::Program, &self.command, self.file.as_ref().unwrap_or(&self.command))
+    }
+
+    pub fn check_again(&self) -> Option<String> {
+        let Start { folder, words, has_other_arguments } = self.start.as_ref()?;
+        let (folder, words) = (shlex::try_quote(folder).ok()?, shlex::try_join(words.iter().map(String::as_str)).ok()?);
+        let rest = if *has_other_arguments { "  # with its other arguments" } else { "" };
+        Some(format!("cd {folder}; cudoctor run -- {words}{rest}"))
+    }
+
     /// What may be stored of a command. `is_file` tells a launcher's script from a value that only looks like one.
     pub fn names(program: &str, arguments: &[String], is_file: impl Fn(&str) -> bool) -> String {
-        let program = file_name(program);
-        let family = program.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let words = [program].into_iter().chain(Self::script(program, arguments, is_file));
+        words.map(|word| shortened(file_name(word), LONGEST_NAME)).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The arguments that name a program's script, or its module after `-m`.
+    pub fn script<'a>(program: &str, arguments: &'a [String], is_file: impl Fn(&str) -> bool) -> Vec<&'a str> {
+        let family = file_name(program).trim_end_matches(".exe");
+        let family = family.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         let has_script_extension =
             |word: &str| word.rsplit_once('.').is_some_and(|(_, extension)| SCRIPT_EXTENSIONS.contains(&extension));
-        let script = match arguments {
-            [option, module, ..] if family == "python" && option == "-m" && is_plain(module) => vec!["-m", module],
-            [script, ..] if INTERPRETERS.contains(&family) && is_plain(script) => vec![file_name(script)],
+        match arguments {
+            [option, module, ..] if family == "python" && option == "-m" && is_plain(module) => vec![option, module],
+            [script, ..] if INTERPRETERS.contains(&family) && is_plain(script) => vec![script],
             _ => {
                 let script = arguments.iter().find(|it| is_plain(it) && has_script_extension(it) && is_file(it));
-                script.map(|script| file_name(script)).into_iter().collect()
+                script.map(String::as_str).into_iter().collect()
             }
-        };
-        let names = [program].into_iter().chain(script).map(|name| shortened(name, LONGEST_NAME));
-        names.collect::<Vec<_>>().join(" ")
+        }
     }
 
     /// The same for a whole command line, as earlier releases stored it. With no files to ask, only the word after
@@ -67,6 +98,7 @@ impl ProgramRun {
         match (self.ending.as_deref(), self.on_gpu) {
             (None, Some(true)) => "The process is on the GPU.",
             (None, _) => "The process is not on the GPU.",
+            (_, Some(true)) if !self.has_failed => "The program ran on the GPU.",
             (Some("exit status 0"), Some(false)) => "The program ran without the GPU.",
             (Some("exit status 0"), _) => "The program ended with status 0, after a CUDA error.",
             _ if self.lines.is_empty() => "The program failed with no CUDA error, so this may not be why.",

@@ -69,6 +69,11 @@ impl StepId {
         self >= Self::NvidiaSmi && self != Self::Unknown
     }
 
+    /// Whether only a deep probe runs it.
+    pub fn is_deep(self) -> bool {
+        self.is_tool() || matches!(self, Self::ConcurrentManaged | Self::Ipc)
+    }
+
     /// Whether ordinary CUDA programs depend on this step. The others matter to some programs only.
     pub fn is_essential(self) -> bool {
         self <= Self::Managed

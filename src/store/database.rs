@@ -9,7 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, Transaction};
 use rusqlite_migration::{HookError, M, Migrations};
 
-use super::masking;
+use super::{masking, what_stands};
 use crate::data_dir::DataDir;
 
 pub const FILE: &str = "history.db";
@@ -21,12 +21,14 @@ const CHECKED_WHOLE_UP_TO: u64 = 4 << 20;
 
 /// A released migration never changes. Their count is the format's version.
 pub fn migrations() -> Vec<M<'static>> {
+    let then = |sql, upgrade: fn(&Connection) -> Result<()>| {
+        M::up_with_hook(sql, move |it: &Transaction| upgrade(it).map_err(|error| HookError::Hook(format!("{error:#}"))))
+    };
     vec![
         M::up(include_str!("migrations/001_initial.sql")),
         M::up(include_str!("migrations/002_over_time.sql")),
-        M::up_with_hook(include_str!("migrations/003_no_secrets.sql"), |transaction: &Transaction| {
-            masking::mask_history(transaction).map_err(|error| HookError::Hook(format!("{error:#}")))
-        }),
+        then(include_str!("migrations/003_no_secrets.sql"), masking::mask_history),
+        then(include_str!("migrations/004_what_stands.sql"), what_stands::upgrade),
     ]
 }
 
@@ -72,6 +74,8 @@ pub fn open(folder: &DataDir, migrations: &[M]) -> Result<Connection> {
         folder.file(&name)?.set_len(0)?;
         copy(&connection, &folder.path(&name))?;
     }
+    // Otherwise a table that is made anew would take the rows that refer to it along.
+    connection.pragma_update(None, "foreign_keys", false)?;
     Migrations::from_slice(migrations).to_latest(&mut connection)?;
     masking::sweep(&connection, folder)?;
     connection.pragma_update(None, "foreign_keys", true)?;

@@ -55,6 +55,9 @@ impl Store {
                     toolkit,
                 });
             }
+            if runs.iter().any(|it: &Measured| it.run.is_late) {
+                runs.sort_by_key(|it| std::cmp::Reverse(it.run.time()));
+            }
             Ok((runs, cursors))
         })
     }
@@ -62,6 +65,13 @@ impl Store {
     pub fn accept_level(&self, host: &str, figures: &[Benchmark]) -> Result<()> {
         let insert = "INSERT INTO accepted_levels SELECT ?, max(seq), ? FROM runs";
         self.execute(insert, params![host, serde_json::to_string(figures)?])
+    }
+
+    /// Returns whether there was one.
+    pub fn take_back_the_last_level(&self, host: &str) -> Result<bool> {
+        let delete =
+            "DELETE FROM accepted_levels WHERE rowid = (SELECT max(rowid) FROM accepted_levels WHERE host_id = ?)";
+        self.with(|connection| Ok(connection.execute(delete, [host])? > 0))
     }
 
     pub fn forget_accepted_levels(&self, host: &str) -> Result<()> {

@@ -12,15 +12,29 @@ use utoipa::ToSchema;
 use super::listing::resolve_host;
 use super::{NotFound, RunSummary, Store, roster, upkeep};
 use crate::gpu::bench::MEASURES;
-use crate::report::SLOWER_THAN_BEFORE;
-use crate::report::profile::{self, Figures, Profile, Slowdown};
+use crate::report::profile::{self, Profile};
+use crate::report::standing::{Card, Ledger};
+use crate::report::{SLOWER_THAN_BEFORE, StandingFinding, SubjectKind};
 
 #[derive(Clone, Default, Serialize, ToSchema)]
 pub struct HostState {
     pub id: String,
     pub name: String,
     pub label: Option<String>,
-    /// Null until its first run arrives.
+    /// That of its shell's last run, unless something worse stands. `unknown` until its first run arrives.
+    pub verdict: String,
+    /// The cause that the verdict rests on.
+    pub cause: Option<String>,
+    /// The errors and warnings that no later check has cleared, the worst first.
+    #[schema(value_type = Vec<StandingFinding>)]
+    pub standing: Arc<[StandingFinding]>,
+    /// The id of the run that shows the cause, or else of `present`.
+    #[serde(skip)]
+    pub telling_run: Option<String>,
+    /// Its newest run of a shell, or else its newest.
+    #[serde(skip)]
+    pub present: Option<Arc<RunSummary>>,
+    /// Its newest run of any subject. Null until the first arrives.
     #[schema(value_type = Option<RunSummary>)]
     pub latest: Option<Arc<RunSummary>>,
     /// Null for a host that has not joined: this machine, or one whose runs were imported.
@@ -33,25 +47,29 @@ pub struct HostState {
     pub revoked: bool,
     /// The id of the host whose token it came with.
     pub clone_of: Option<String>,
-    /// The main facts of its latest run, by their labels.
+    /// The main facts of its shell's last run, by their labels.
     #[schema(value_type = Object)]
     pub facts: Arc<Profile>,
     /// Equal for hosts whose facts are alike.
     #[serde(skip)]
     pub likeness: u64,
-    /// The measures whose last figure was slower than the GPU's level, as in `GPU 0: copy`. A probe does not end that.
+    /// The measures whose last figure was slower than the GPU's level, as in `GPU 0: copy`.
     pub slowdowns: BTreeMap<String, Slowdown>,
     /// Why its last benchmark measured nothing, if so.
     pub unmeasured: Option<String>,
     /// Those that have been measured and are still there.
     #[serde(skip)]
     pub gpus: Arc<[MeasuredGpu]>,
-    /// As JSON, the second at which each of their figures was taken. Few of them are ever shown.
-    #[serde(skip)]
-    pub figure_times: Arc<str>,
     /// What it is called beside hosts of the same name.
     #[serde(skip)]
     pub distinct_title: Option<String>,
+}
+
+#[derive(Clone, Serialize, ToSchema)]
+pub struct Slowdown {
+    pub percent: u32,
+    /// The id of the run that showed it.
+    pub run: String,
 }
 
 pub struct MeasuredGpu {
@@ -59,19 +77,19 @@ pub struct MeasuredGpu {
     pub device: u32,
     /// In the order of [`MEASURES`]. A page of a large lab looks up a few hundred thousand of them.
     pub figures: Box<[Option<f64>]>,
+    /// When each was taken, where that is known.
+    pub times: Box<[Option<Timestamp>]>,
 }
 
 impl MeasuredGpu {
-    /// `listed` is the host's fact about its GPUs.
-    pub fn all(figures: &Figures, listed: &str) -> Arc<[Self]> {
-        let mut all = Vec::new();
-        for (model, gpus) in figures.iter().filter(|(model, _)| listed.split(", ").any(|it| it.ends_with(*model))) {
-            for (&device, by_name) in gpus {
-                let figures = MEASURES.iter().map(|measure| by_name.get(measure.name).copied()).collect();
-                all.push(Self { model: model.clone(), device, figures });
-            }
+    pub fn of(card: &Card) -> Self {
+        let all = || MEASURES.iter().map(|measure| card.figures.get(measure.name));
+        Self {
+            model: card.model.clone(),
+            device: card.number,
+            figures: all().map(|figure| Some(figure?.0)).collect(),
+            times: all().map(|figure| figure?.1.map(super::moment)).collect(),
         }
-        all.into()
     }
 }
 
@@ -92,29 +110,42 @@ impl HostState {
         self.facts.get(profile::WSL_NAME).map_or_else(|| self.fact(profile::DISTRO), String::as_str)
     }
 
-    pub fn verdict(&self) -> &str {
-        match &self.latest {
-            Some(run) if run.verdict == "ok" && !self.slowdowns.is_empty() => "warning",
-            Some(run) => &run.verdict,
-            None => "unknown",
+    /// Takes all that follows from what stands. `present` must be set.
+    pub(super) fn sum_up(&mut self, ledger: &Ledger) {
+        self.standing = ledger.standing().into();
+        self.gpus = ledger.cards.iter().filter(|card| !card.figures.is_empty()).map(MeasuredGpu::of).collect();
+        for finding in self.standing.iter().filter(|finding| finding.cause == SLOWER_THAN_BEFORE) {
+            for (measure, percent) in finding.measures() {
+                let slowdown = Slowdown { percent: percent.unwrap_or_default(), run: finding.run.clone() };
+                self.slowdowns.insert(format!("{}: {measure}", finding.subject.name), slowdown);
+            }
         }
+        let Some(run) = &self.present else { return "unknown".clone_into(&mut self.verdict) };
+        let elsewhere = self.standing.iter().find(|finding| finding.run != run.id);
+        let (verdict, cause, telling_run) = match (run.verdict.as_str(), elsewhere) {
+            (own, Some(it)) if own != "broken" && ledger.breaks_the_host(it) => ("broken", Some(&it.cause), &it.run),
+            (own, Some(it)) if own != "broken" && own != "warning" => ("warning", Some(&it.cause), &it.run),
+            (own, _) => (own, run.cause.as_ref(), &run.id),
+        };
+        (self.verdict, self.cause, self.telling_run) = (verdict.to_owned(), cause.cloned(), Some(telling_run.clone()));
     }
 
-    pub fn cause(&self) -> Option<&str> {
-        self.latest.as_ref()?.cause.as_deref().or(self.slowdowns.values().next().and(Some(SLOWER_THAN_BEFORE)))
+    /// Whether a reader takes this run for the host's state.
+    pub fn is_shown_by(&self, run: &str) -> bool {
+        [&self.present, &self.latest].into_iter().flatten().any(|it| it.id == run)
     }
 
-    /// The id of the run that shows its cause.
-    pub fn telling_run(&self) -> Option<&str> {
-        let latest = self.latest.as_ref()?;
-        match self.slowdowns.values().next() {
-            Some(slowdown) if latest.cause.is_none() => Some(&slowdown.run),
-            _ => Some(&latest.id),
-        }
+    /// What stands, and the given run does not show.
+    pub fn standing_beside(&self, run: &str) -> Vec<StandingFinding> {
+        self.standing.iter().filter(|finding| finding.run != run).cloned().collect()
+    }
+
+    pub fn has_a_faulty_gpu(&self) -> bool {
+        self.standing.iter().any(|finding| finding.subject.kind == SubjectKind::Gpu)
     }
 
     pub fn works(&self) -> bool {
-        matches!(self.verdict(), "ok" | "warning")
+        matches!(self.verdict.as_str(), "ok" | "warning")
     }
 
     pub fn takes_requests(&self) -> bool {
@@ -131,13 +162,6 @@ impl Store {
     pub fn host(&self, name: &str) -> Result<HostState> {
         let host = self.with(|connection| roster::one(connection, &resolve_host(connection, name)?))?;
         Ok(host.ok_or_else(|| NotFound(format!("there is no host {name:?}")))?)
-    }
-
-    /// For measures whose slower figures the user has accepted.
-    pub fn end_slowdowns(&self, host: &str, subjects: &[String]) -> Result<()> {
-        let ended: BTreeMap<_, _> = subjects.iter().map(|subject| (subject, ())).collect();
-        let update = "UPDATE hosts SET slowdowns = json_patch(slowdowns, ?) WHERE id = ?";
-        self.execute(update, params![serde_json::to_string(&ended)?, host])
     }
 
     pub fn set_label(&self, host: &str, label: Option<&str>) -> Result<()> {

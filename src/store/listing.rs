@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{NotFound, Store};
-use crate::report::Host;
+use crate::report::{FixEvent, Host};
+use crate::request::BadRequest;
 
 const DEFAULT_PAGE: u32 = 50;
 const PINNED_RUNS: &str = "SELECT pinned FROM hosts WHERE pinned IS NOT NULL";
@@ -22,6 +23,8 @@ pub struct Filter {
     /// A host's id, label or name.
     pub host: Option<String>,
     pub user: Option<String>,
+    /// What the run looked at: a run's `subject`, or its `subject_title`.
+    pub subject: Option<String>,
     /// `caller` or `fresh_shell`.
     pub environment: Option<String>,
     /// `quick`, `deep` or `bench`.
@@ -34,12 +37,14 @@ pub struct Filter {
     pub pinned: Option<bool>,
     /// Only runs with a note, or with `false` those without.
     pub noted: Option<bool>,
-    /// The first day, as in `2026-12-24`, in the service's time zone.
+    /// The first day, as in `2026-12-24`.
     #[param(value_type = Option<String>, format = Date)]
     pub since: Option<Date>,
     /// The last day.
     #[param(value_type = Option<String>, format = Date)]
     pub until: Option<Date>,
+    /// The time zone of those days, as in `Europe/Rome`. By default the service's.
+    pub zone: Option<String>,
     /// Only the runs that one row of the timeline folds.
     pub streak: Option<i64>,
     /// 50 by default.
@@ -76,6 +81,9 @@ pub struct RunSummary {
     pub kind: String,
     /// Whose environment it probed, such as `caller` or `fresh_shell`.
     pub environment: String,
+    /// What it looked at, as in `shell:ann` or `service:ollama.service`.
+    pub subject: String,
+    pub subject_title: String,
     pub verdict: String,
     pub cause: Option<String>,
     pub summary: String,
@@ -83,22 +91,57 @@ pub struct RunSummary {
     /// It is its host's baseline.
     pub pinned: bool,
     pub imported: bool,
+    /// The fix that was applied or undone with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<FixEvent>,
+    /// It was imported after a newer run of its host.
+    #[serde(skip)]
+    pub is_late: bool,
 }
 
 impl RunSummary {
     pub(super) fn at(connection: &Connection, seq: i64) -> Result<Self> {
         let query = "SELECT runs.id, created_at, hosts.id, name, kind, verdict, nullif(cause, ''), summary, note, pinned IS seq, \
-                     imported, environment FROM runs JOIN sorts ON sorts.id = sort JOIN hosts ON hosts.id = runs.host_id WHERE seq = ?";
+                     imported, environment, subject, subject_title, fix, is_late \
+                     FROM runs JOIN sorts ON sorts.id = sort JOIN hosts ON hosts.id = runs.host_id WHERE seq = ?";
         Ok(connection.prepare_cached(query)?.query_row([seq], |row| {
-            let (id, created_at, host_id, name, kind, verdict, cause, summary, note, pinned, imported, environment) =
-                row.try_into()?;
-            let host = Host { id: host_id, name };
-            Ok(Self { seq, id, created_at, host, kind, environment, verdict, cause, summary, note, pinned, imported })
+            Ok(Self {
+                seq,
+                id: row.get(0)?,
+                created_at: row.get(1)?,
+                host: Host { id: row.get(2)?, name: row.get(3)? },
+                kind: row.get(4)?,
+                verdict: row.get(5)?,
+                cause: row.get(6)?,
+                summary: row.get(7)?,
+                note: row.get(8)?,
+                pinned: row.get(9)?,
+                imported: row.get(10)?,
+                environment: row.get(11)?,
+                subject: row.get(12)?,
+                subject_title: row.get(13)?,
+                fix: row.get::<_, Option<String>>(14)?.and_then(|json| serde_json::from_str(&json).ok()),
+                is_late: row.get(15)?,
+            })
         })?)
     }
 
-    pub fn environment_in_words(&self) -> String {
-        if self.environment == "caller" { "own environment".to_owned() } else { self.environment.replace('_', " ") }
+    /// A shell's runs differ by their environments, and all others by their subjects.
+    pub fn looked_at(&self) -> &str {
+        match self.environment.as_str() {
+            "caller" => "own environment",
+            "fresh_shell" => "fresh shell",
+            _ => &self.subject_title,
+        }
+    }
+
+    /// By arrival, since a host's clock may be wrong, unless one of them is known to have come late.
+    pub fn precedes(&self, other: &Self) -> bool {
+        if self.is_late || other.is_late { self.time() < other.time() } else { self.seq < other.seq }
+    }
+
+    pub fn time(&self) -> Option<jiff::Timestamp> {
+        self.created_at.parse().ok()
     }
 
     pub fn short_id(&self) -> String {
@@ -144,11 +187,15 @@ impl Filter {
         let (of_sorts, mut values) = given([
             ("host_id = ?", host.map(Value::from)),
             ("user = ?", text(&self.user).map(Value::from)),
+            ("? IN (subject, subject_title)", text(&self.subject).map(Value::from)),
             ("environment = ?", word(&self.environment)),
             ("kind = ?", word(&self.kind)),
             ("verdict = ?", word(&self.verdict)),
             ("cause = ?", word(&self.cause)),
         ]);
+        let unknown = |_| BadRequest("zone must name a time zone, such as UTC or Europe/Rome".to_owned());
+        let zone = text(&self.zone).map(|name| TimeZone::get(&name)).transpose().map_err(unknown)?;
+        let start_of = |day| start_of(day, zone.clone().unwrap_or_else(TimeZone::system));
         let (mut of_runs, more) = given([
             ("streak = ?", self.streak.map(Value::from)),
             ("unixepoch(created_at) >= ?", self.since.map(start_of)),
@@ -171,9 +218,9 @@ fn given<const N: usize>(conditions: [(&str, Option<Value>); N]) -> (String, Vec
     conditions.into_iter().filter_map(|(sql, value)| Some((format!("{sql} AND "), value?))).unzip()
 }
 
-fn start_of(day: Date) -> Value {
+fn start_of(day: Date, zone: TimeZone) -> Value {
     let beyond_the_calendar = if day.year() > 0 { i64::MAX } else { i64::MIN };
-    TimeZone::system().to_timestamp(day.into()).map_or(beyond_the_calendar, |start| start.as_second()).into()
+    zone.to_timestamp(day.into()).map_or(beyond_the_calendar, |start| start.as_second()).into()
 }
 
 impl Page {

@@ -1,14 +1,25 @@
-//! What users add to runs: notes, the pinned baseline, and accepted warnings.
+//! What users add to runs: notes, fixes, the pinned baseline, and accepted warnings.
 
 use anyhow::Result;
 use rusqlite::{OptionalExtension, params};
 
 use super::stored_run::load;
 use super::{RunSummary, Store, StoredRun};
+use crate::report::FixEvent;
 
 impl Store {
     pub fn set_note(&self, run: &RunSummary, note: Option<&str>) -> Result<()> {
         self.execute("UPDATE runs SET note = ? WHERE seq = ?", params![note, run.seq])
+    }
+
+    pub fn set_fix(&self, run: &str, event: &FixEvent) -> Result<()> {
+        self.execute("UPDATE runs SET fix = ? WHERE id = ?", params![serde_json::to_string(event)?, run])
+    }
+
+    /// For a fix that can no longer be taken back.
+    pub fn withdraw_undo(&self, fix: u32) -> Result<()> {
+        let update = "UPDATE runs SET fix = json_remove(fix, '$.undo') WHERE fix NOT NULL AND fix ->> 'id' = ?";
+        self.execute(update, params![fix])
     }
 
     /// A host has one baseline, so pinning a run unpins the one before.

@@ -5,13 +5,13 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Connection, params};
 
 use super::database::FILE;
 use super::reports::{Pieces, part_id};
 use super::stored_run::load_json;
-use super::transact;
 use super::upkeep::DROP_UNUSED_PARTS;
+use super::{rows, transact};
 use crate::data_dir::DataDir;
 use crate::report::profile::Profile;
 use crate::report::{secrets, variables};
@@ -27,7 +27,7 @@ pub fn mask_history(connection: &Connection) -> Result<()> {
 /// Rewrites the files in which the old text lingers. One that cannot be swept now, as on a full disk or while another
 /// process reads it, is tried again at the next opening.
 pub fn sweep(connection: &Connection, folder: &DataDir) -> Result<()> {
-    for (file,) in rows::<(String,)>(connection, "SELECT file FROM unswept")? {
+    for (file,) in rows::<(String,)>(connection, "SELECT file FROM unswept", [])? {
         match if file == FILE { sweep_history(connection) } else { sweep_copy(folder, &file) } {
             Ok(()) => drop(connection.execute("DELETE FROM unswept WHERE file = ?", [&file])?),
             Err(error) => tracing::warn!("{file} may still hold secrets of old runs: {error:#}"),
@@ -57,7 +57,7 @@ fn sweep_copy(folder: &DataDir, name: &str) -> Result<()> {
 /// Returns the runs whose facts have changed.
 fn mask_runs(connection: &Connection) -> Result<HashSet<i64>> {
     let mut had_secret_facts = HashSet::new();
-    for (seq,) in rows::<(i64,)>(connection, "SELECT seq FROM runs")? {
+    for (seq,) in rows::<(i64,)>(connection, "SELECT seq FROM runs", [])? {
         let original = match load_json(connection, seq) {
             Ok(json) => json,
             Err(error) if error.is::<rusqlite::Error>() => return Err(error),
@@ -88,7 +88,7 @@ fn mask_runs(connection: &Connection) -> Result<HashSet<i64>> {
 fn mask_timeline(connection: &Connection, had_secret_facts: &HashSet<i64>) -> Result<()> {
     let query = "SELECT seq, first_change, (SELECT seq FROM runs WHERE id = run_before) FROM streaks \
                  WHERE first_change NOT NULL";
-    for (seq, change, before) in rows::<(i64, String, Option<i64>)>(connection, query)? {
+    for (seq, change, before) in rows::<(i64, String, Option<i64>)>(connection, query, [])? {
         let may_quote_before = before.map_or(change.contains(['=', '_']), |it| had_secret_facts.contains(&it));
         let is_safe = !may_quote_before && !had_secret_facts.contains(&seq);
         let kept = is_safe.then(|| secrets::mask_patterns(&change));
@@ -98,7 +98,7 @@ fn mask_timeline(connection: &Connection, had_secret_facts: &HashSet<i64>) -> Re
 }
 
 fn mask_profiles(connection: &Connection) -> Result<()> {
-    for (id, profile) in rows::<(String, String)>(connection, "SELECT id, profile FROM hosts")? {
+    for (id, profile) in rows::<(String, String)>(connection, "SELECT id, profile FROM hosts", [])? {
         let mut profile: Profile = serde_json::from_str(&profile)?;
         for (name, value) in profile.iter_mut().filter(|(label, _)| variables::bears_on_cuda(label)) {
             *value = secrets::mask_value(name, value);
@@ -110,17 +110,10 @@ fn mask_profiles(connection: &Connection) -> Result<()> {
 }
 
 fn mask_accepted_warnings(connection: &Connection) -> Result<()> {
-    for (evidence,) in rows::<(String,)>(connection, "SELECT evidence FROM accepted_warnings")? {
+    for (evidence,) in rows::<(String,)>(connection, "SELECT evidence FROM accepted_warnings", [])? {
         let masked = evidence.lines().map(secrets::scrub_evidence).collect::<Vec<_>>().join("\n");
         let update = "UPDATE OR REPLACE accepted_warnings SET evidence = ? WHERE evidence = ?";
         connection.execute(update, [masked, evidence])?;
     }
     Ok(())
-}
-
-fn rows<T>(connection: &Connection, query: &str) -> Result<Vec<T>>
-where
-    T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>,
-{
-    Ok(connection.prepare(query)?.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
 }

@@ -5,6 +5,7 @@ mod figures;
 mod handle;
 mod hosts;
 mod jobs;
+mod ledgers;
 mod listing;
 mod marks;
 mod masking;
@@ -15,12 +16,13 @@ mod settings;
 mod stored_run;
 mod timeline;
 mod upkeep;
+mod what_stands;
 
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
-use rusqlite::{Connection, ErrorCode, ToSql, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, Params, Row, ToSql, TransactionBehavior};
 
 pub use figures::Measured;
 pub use hosts::{HostState, MeasuredGpu, delete_host};
@@ -28,6 +30,7 @@ pub use jobs::JobRecord;
 pub use listing::{Cursors, Filter, Page, RunSummary};
 pub use outbox::{Membership, hash, new_secret};
 pub use reports::{Saved, Source};
+#[cfg(test)]
 pub use roster::likeness;
 pub use stored_run::StoredRun;
 pub use timeline::Streak;
@@ -54,6 +57,10 @@ pub struct TooMany(pub String);
 impl Store {
     pub fn new(folder: DataDir) -> Self {
         Self { folder, handle: Mutex::default() }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.folder.path(database::FILE).exists()
     }
 
     pub fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
@@ -109,6 +116,13 @@ fn transact<T>(connection: &mut Connection, work: impl FnOnce(&Connection) -> Re
     let outcome = work(&transaction)?;
     transaction.commit()?;
     Ok(outcome)
+}
+
+pub fn rows<T>(connection: &Connection, query: &str, values: impl Params) -> Result<Vec<T>>
+where
+    T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>,
+{
+    Ok(connection.prepare_cached(query)?.query_map(values, |row| row.try_into())?.collect::<Result<_, _>>()?)
 }
 
 /// A time that SQLite's `unixepoch` gave.

@@ -11,8 +11,8 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::stored_run::{StoredRun, load};
-use super::{NotFound, RunSummary, Store, settings, timeline};
-use crate::report::{Kind, Report, profile, wire_name};
+use super::{NotFound, RunSummary, Store, ledgers, settings, timeline, upkeep};
+use crate::report::{Report, redact, wire_name};
 
 const FACTS: &[&str] = &["facts"];
 const JUDGEMENT: &[&str] = &["findings", "since_it_worked", "unchecked", "normal"];
@@ -39,26 +39,18 @@ impl Store {
     pub fn save(&self, mut json: Value, source: Source) -> Result<Saved> {
         let report = Report::deserialize(&json)?;
         let Pieces { facts, judgement, body } = Pieces::take(&mut json)?;
-        let state = PresentState::of(&report)?;
-        let word = |field: &str| json[field].as_str().unwrap_or_default();
 
         self.change(|transaction| {
-            if transaction.prepare_cached("SELECT 1 FROM runs WHERE id = ?")?.exists([&report.id])? {
-                return Ok(Saved::Repeat);
-            }
+            let mut query = transaction.prepare_cached("SELECT seq FROM runs WHERE id = ?")?;
+            let replaced = match query.query_row([&report.id], |row| row.get(0)).optional()? {
+                Some(seq) if is_redacted_copy(transaction, seq, &report)? => Some(take_out(transaction, seq)?),
+                Some(_) => return Ok(Saved::Repeat),
+                None => None,
+            };
             let host = "INSERT OR IGNORE INTO hosts (id, name) VALUES (?, ?)";
             transaction.prepare_cached(host)?.execute([&report.host.id, &report.host.name])?;
             let is_late = source == Source::Imported && has_a_newer_run(transaction, &report)?;
-            let sort = "INSERT INTO sorts VALUES (NULL, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET cause = cause RETURNING id";
-            let traits = [
-                report.host.id.as_str(),
-                &report.environment.user,
-                &wire_name(report.environment.source),
-                word("kind"),
-                word("verdict"),
-                report.headline().map_or("", |finding| &finding.cause),
-            ];
-            let sort: i64 = transaction.prepare_cached(sort)?.query_one(traits, |row| row.get(0))?;
+            let sort = sort_of(transaction, &report, &json)?;
             let insert = "INSERT INTO runs (id, created_at, received_at, host_id, imported, sort, summary, facts, judgement, \
                           is_late, streak) VALUES (?, ?, unixepoch(), ?, ?, ?, ?, ?, ?, ?, 0)";
             let seq = transaction.prepare_cached(insert)?.insert(params![
@@ -77,7 +69,12 @@ impl Store {
                 settings::note_pythons(transaction, &report)?;
             }
             if !is_late {
-                state.keep(transaction, &report, seq)?;
+                ledgers::take_in(transaction, &report, seq)?;
+            }
+            if let Some(RunSummary { note, pinned, .. }) = replaced {
+                transaction.execute("UPDATE runs SET note = ? WHERE seq = ?", params![note, seq])?;
+                let pin = "UPDATE hosts SET pinned = ? WHERE id = ? AND pinned IS NULL AND ?";
+                transaction.execute(pin, params![seq, report.host.id, pinned])?;
             }
             Ok(timeline::append(transaction, seq)?.map_or(Saved::New, Saved::After))
         })
@@ -116,34 +113,36 @@ impl Pieces {
     }
 }
 
-/// What the lab's pages need of a host's run, as JSON, so that they read no report.
-struct PresentState {
-    profile: String,
-    figures: String,
-    figure_times: String,
-    slowdowns: String,
+/// The kind and the verdict are taken from the JSON, since they may be a later version's words.
+pub(super) fn sort_of(connection: &Connection, report: &Report, json: &Value) -> Result<i64> {
+    let sort = "INSERT INTO sorts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET cause = cause RETURNING id";
+    let (subject, word) = (report.subject(), |field: &str| json[field].as_str().unwrap_or_default());
+    let traits = params![
+        report.host.id,
+        report.environment.user,
+        wire_name(report.environment.source),
+        word("kind"),
+        word("verdict"),
+        report.headline().map_or("", |finding| &finding.cause),
+        subject.key(),
+        subject.title(),
+        report.has_worked(),
+    ];
+    Ok(connection.prepare_cached(sort)?.query_one(traits, |row| row.get(0))?)
 }
 
-impl PresentState {
-    fn of(report: &Report) -> Result<Self> {
-        Ok(Self {
-            profile: serde_json::to_string(&profile::profile(report))?,
-            figures: serde_json::to_string(&profile::figures(report, |value| value))?,
-            figure_times: serde_json::to_string(&profile::figures(report, |_| report.created_at.as_second() as f64))?,
-            slowdowns: serde_json::to_string(&profile::slowdowns(report))?,
-        })
-    }
+/// Whether the stored run is what an export makes of this one.
+fn is_redacted_copy(connection: &Connection, seq: i64, report: &Report) -> Result<bool> {
+    let stored = RunSummary::at(connection, seq)?;
+    Ok(stored.imported && stored.host.id == redact::hidden_host_id(&report.host.id))
+}
 
-    fn keep(&self, connection: &Connection, report: &Report, seq: i64) -> Result<()> {
-        let update = "UPDATE hosts SET name = ?, latest = ?, profile = ?, figures = json_patch(figures, ?), \
-                      figure_times = json_patch(figure_times, ?), slowdowns = json_patch(slowdowns, ?), \
-                      unmeasured = iif(?, substr(?, 1, 300), unmeasured) WHERE id = ?";
-        let Self { profile, figures, figure_times, slowdowns } = self;
-        let (host, is_benchmark, unmeasured) = (&report.host, report.kind == Kind::Bench, report.why_unmeasured());
-        let values =
-            params![host.name, seq, profile, figures, figure_times, slowdowns, is_benchmark, unmeasured, host.id];
-        Ok(connection.prepare_cached(update)?.execute(values).map(drop)?)
-    }
+fn take_out(connection: &Connection, seq: i64) -> Result<RunSummary> {
+    let run = RunSummary::at(connection, seq)?;
+    connection.execute("DELETE FROM runs WHERE seq = ?", [seq])?;
+    upkeep::close_the_gaps(connection)?;
+    ledgers::write(connection, &run.host.id, &ledgers::replay(connection, &run.host.id)?)?;
+    Ok(run)
 }
 
 fn has_a_newer_run(connection: &Connection, report: &Report) -> Result<bool> {

@@ -8,8 +8,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::{Connection, Row};
 
-use super::{HostState, MeasuredGpu, RunSummary, moment};
-use crate::report::profile::{GPU, Profile, WSL_NAME};
+use super::{HostState, RunSummary, moment};
+use crate::report::profile::{Profile, WSL_NAME};
 
 const MEMBERS: &str = "SELECT host_id, agent_version, last_contact, clone_of, silent_from < unixepoch(), \
     tokens.rowid IS NULL OR revoked_with NOT NULL FROM members LEFT JOIN tokens USING (host_id)";
@@ -103,26 +103,28 @@ pub fn one(connection: &Connection, id: &str) -> Result<Option<HostState>> {
 }
 
 fn without_membership(connection: &Connection, id: &str) -> Result<Option<HostState>> {
-    let query =
-        "SELECT name, label, latest, profile, figures, figure_times, slowdowns, unmeasured FROM hosts WHERE id = ?";
+    let query = "SELECT name, label, latest, profile, ledger, unmeasured, \
+                 (SELECT seq FROM runs WHERE runs.id = ledger ->> '$.present.id') FROM hosts WHERE id = ?";
     let mut query = connection.prepare_cached(query)?;
     let mut rows = query.query([id])?;
     let Some(row) = rows.next()? else { return Ok(None) };
     let text = |column: usize| anyhow::Ok(row.get_ref(column)?.as_str()?);
-    let facts: Profile = serde_json::from_str(text(3)?)?;
-    Ok(Some(HostState {
+    let run = |seq: Option<i64>| anyhow::Ok(seq.map(|seq| RunSummary::at(connection, seq)).transpose()?.map(Arc::new));
+    let (facts, latest): (Profile, _) = (serde_json::from_str(text(3)?)?, run(row.get(2)?)?);
+    let other = row.get::<_, Option<i64>>(6)?.filter(|&seq| latest.as_ref().is_none_or(|run| run.seq != seq));
+    let mut host = HostState {
         id: id.to_owned(),
         name: row.get(0)?,
         label: row.get(1)?,
-        latest: row.get::<_, Option<i64>>(2)?.map(|seq| RunSummary::at(connection, seq)).transpose()?.map(Arc::new),
+        present: run(other)?.or(latest.clone()),
+        latest,
         likeness: likeness(&facts),
-        gpus: MeasuredGpu::all(&serde_json::from_str(text(4)?)?, facts.get(GPU).map_or("", String::as_str)),
         facts: Arc::new(facts),
-        figure_times: text(5)?.into(),
-        slowdowns: serde_json::from_str(text(6)?)?,
-        unmeasured: row.get(7)?,
+        unmeasured: row.get(5)?,
         ..HostState::default()
-    }))
+    };
+    host.sum_up(&serde_json::from_str(text(4)?)?);
+    Ok(Some(host))
 }
 
 #[derive(PartialEq)]

@@ -17,7 +17,7 @@ pub struct Streak {
     pub change_count: u32,
     pub first_change: Option<String>,
     pub run_before: Option<String>,
-    /// Its pinned run, and the newest that have a note.
+    /// Its pinned run, those with a fix, and the newest that have a note.
     pub marked: Vec<RunSummary>,
 }
 
@@ -30,7 +30,7 @@ impl Streak {
 
     /// A run by itself, for a row that has been unfolded.
     pub fn of_one(run: RunSummary) -> Self {
-        let marked = Vec::from_iter((run.pinned || run.note.is_some()).then(|| run.clone()));
+        let marked = Vec::from_iter((run.pinned || run.note.is_some() || run.fix.is_some()).then(|| run.clone()));
         Self { id: run.seq, first: run.clone(), latest: run, count: 1, marked, ..Self::default() }
     }
 }
@@ -52,17 +52,26 @@ impl Store {
         self.execute(update, params![diff.changes.len() as u32, first_change, diff.from, run])
     }
 
-    /// The host's newest working run before `seq`, in the same environment if there is one. An older run that was
-    /// imported later comes last.
-    pub fn last_working(&self, report: &Report, seq: Option<i64>) -> Result<Option<StoredRun>> {
-        let working = "FROM sorts WHERE host_id = ?1 AND verdict IN ('ok', 'warning') AND newest NOT NULL \
-                       ORDER BY (user, environment) = (?3, ?4) DESC, newest DESC";
-        let Report { host, environment, .. } = report;
-        let values = params![host.id, seq.unwrap_or(i64::MAX), environment.user, wire_name(environment.source)];
+    /// The newest run before this one in which its subject worked, in the same environment if there is one. `stored` is
+    /// None for a run that is being made.
+    pub fn last_working(&self, report: &Report, stored: Option<&RunSummary>) -> Result<Option<StoredRun>> {
+        let by_arrival = "SELECT max(seq) FROM runs WHERE sort = sorts.id AND seq < ?4 AND NOT is_late AND ?5 NOT NULL";
+        let by_date = "SELECT seq FROM runs WHERE sort = sorts.id AND seq != ?4 AND imported \
+                       AND unixepoch(created_at, 'subsec') < unixepoch(?5, 'subsec') ORDER BY created_at DESC";
+        let ways: &[&str] = match stored {
+            Some(run) if run.is_late => &[by_date],
+            Some(run) if run.imported => &[by_arrival, by_date],
+            _ => &[by_arrival],
+        };
+        let (subject, environment) = (report.subject().key(), wire_name(report.environment.source));
+        let seq = stored.map_or(i64::MAX, |run| run.seq);
+        let values = params![report.host.id, subject, environment, seq, report.created_at.to_string()];
         self.with(|connection| {
-            for which in ["seq < ?2 AND NOT is_late", "seq != ?2 AND is_late"] {
-                let query =
-                    format!("SELECT (SELECT max(seq) FROM runs WHERE sort = sorts.id AND {which}) AS newest {working}");
+            for way in ways {
+                let query = format!(
+                    "SELECT ({way}) AS newest FROM sorts WHERE (host_id, subject) = (?1, ?2) AND worked \
+                     AND newest NOT NULL ORDER BY environment = ?3 DESC, newest DESC"
+                );
                 if let Some(found) =
                     connection.prepare_cached(&query)?.query_row(values, |row| row.get(0)).optional()?
                 {
@@ -75,7 +84,7 @@ impl Store {
 }
 
 /// Adds a run that has just been inserted to its host's last streak, or starts a new one. For a new one, returns the
-/// run before it in the same environment.
+/// run before it of the same subject and environment.
 pub(super) fn append(connection: &Connection, seq: i64) -> Result<Option<i64>> {
     let identical = "SELECT old.streak FROM runs new JOIN runs old \
         ON old.seq = (SELECT max(seq) FROM streaks WHERE host_id = new.host_id) WHERE new.seq = ? \
@@ -92,7 +101,7 @@ pub(super) fn append(connection: &Connection, seq: i64) -> Result<Option<i64>> {
     connection.prepare_cached(start)?.execute([seq])?;
     let before = "SELECT max((SELECT max(seq) FROM runs WHERE sort = alike.id AND seq < new.seq AND NOT is_late)) \
         FROM runs new JOIN sorts own ON own.id = new.sort \
-        JOIN sorts alike ON (alike.host_id, alike.user, alike.environment) = (own.host_id, own.user, own.environment) \
+        JOIN sorts alike ON (alike.host_id, alike.subject, alike.environment) = (own.host_id, own.subject, own.environment) \
         WHERE new.seq = ? AND NOT new.is_late";
     Ok(connection.prepare_cached(before)?.query_one([seq], |row| row.get(0))?)
 }
@@ -104,6 +113,7 @@ fn streak(connection: &Connection, seq: i64) -> Result<Streak> {
         connection.prepare_cached(query)?.query_row([seq], |row| row.try_into())?;
     let query = "SELECT * FROM (SELECT seq FROM runs INDEXED BY runs_with_notes WHERE streak = ?1 AND note NOT NULL \
                  ORDER BY seq DESC LIMIT 5) \
+                 UNION SELECT seq FROM runs INDEXED BY runs_with_fixes WHERE streak = ?1 AND fix NOT NULL \
                  UNION SELECT seq FROM hosts CROSS JOIN runs ON seq = pinned WHERE hosts.id = ?2 AND streak = ?1 ORDER BY seq DESC";
     let latest = RunSummary::at(connection, seq)?;
     let marked: Vec<i64> = connection

@@ -8,11 +8,13 @@ use rusqlite::{Connection, TransactionBehavior};
 
 use super::{Store, database, settings};
 
-/// Protected are pinned runs, runs with a note, the last working run of each host and environment, runs that wait for
-/// a viewer, and the latest run of a host that has joined.
-const UNPROTECTED: &str = "note IS NULL AND seq NOT IN (SELECT pinned FROM hosts WHERE pinned NOT NULL) \
-    AND seq NOT IN (SELECT max(seq) FROM streaks JOIN sorts ON id = sort WHERE verdict IN ('ok', 'warning') \
-    GROUP BY sorts.host_id, user, environment) AND seq NOT IN (SELECT seq FROM outbox) \
+/// Protected are pinned runs, runs with a note, a fix or a finding that stands, the last working run of each subject and
+/// environment, runs that wait for a viewer, and those that speak for a host that has joined.
+const UNPROTECTED: &str = "note IS NULL AND fix IS NULL AND seq NOT IN (SELECT pinned FROM hosts WHERE pinned NOT NULL) \
+    AND seq NOT IN (SELECT max(seq) FROM streaks JOIN sorts ON id = sort WHERE worked \
+    GROUP BY sorts.host_id, subject, environment) AND seq NOT IN (SELECT seq FROM outbox) \
+    AND id NOT IN (SELECT value ->> 'run' FROM hosts, json_each(ledger, '$.findings')) \
+    AND id NOT IN (SELECT coalesce(ledger ->> '$.present.id', '') FROM members JOIN hosts ON hosts.id = members.host_id) \
     AND seq NOT IN (SELECT latest FROM members JOIN hosts ON id = host_id WHERE latest NOT NULL)";
 
 pub(super) const DROP_UNUSED_PARTS: &str = "DELETE FROM parts WHERE NOT EXISTS (SELECT 1 FROM runs WHERE facts = parts.id) \
@@ -34,6 +36,12 @@ pub enum Keep {
     Newest(u32),
 }
 
+/// For after runs have been deleted.
+pub(super) fn close_the_gaps(connection: &Connection) -> Result<()> {
+    connection.execute_batch(MEND)?;
+    Ok(connection.execute_batch(DROP_UNUSED_PARTS)?)
+}
+
 impl Store {
     /// Returns how many runs were deleted, or would be in a dry run.
     pub fn prune(&self, keep: Keep, is_dry_run: bool) -> Result<usize> {
@@ -48,8 +56,7 @@ impl Store {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let count = transaction.execute(&format!("DELETE FROM runs WHERE {is_old} AND {UNPROTECTED}"), [limit])?;
             if count > 0 && !is_dry_run {
-                transaction.execute_batch(MEND)?;
-                transaction.execute_batch(DROP_UNUSED_PARTS)?;
+                close_the_gaps(&transaction)?;
                 transaction.commit()?;
             }
             Ok(count)

@@ -25,7 +25,7 @@ pub fn outcome(cause: &Cause, machine: &Machine, log: Option<&str>) -> (Standing
     let Some(log) = log else {
         return match cause.checked(machine) {
             Ok(claim) => (Confirmed, Some(claim)),
-            Err(Miss::CannotTell(_)) => (Possible, None),
+            Err(Miss::CannotTell(_) | Miss::Unreadable(_)) => (Possible, None),
             Err(Miss::No(_)) => (RuledOut, None),
         };
     };

@@ -74,7 +74,7 @@ pub fn inspected(cause: &Cause, machine: &Machine, images: &[(u32, Option<(u32, 
     ) {
         Ok(claim) => Some(if claim.possible { Possible } else { Confirmed }),
         Err(Miss::No(_)) => Some(RuledOut),
-        Err(Miss::CannotTell(_)) => None,
+        Err(Miss::CannotTell(_) | Miss::Unreadable(_)) => None,
     }
 }
 

@@ -103,7 +103,7 @@ impl<'a> Workshop<'a> {
 
     pub fn find<T>(&self, what: &str, pick: impl FnOnce(&'a Toolkits) -> Option<T>) -> Result<T, Stop> {
         let toolkits =
-            self.facts.toolkits.need("the installed toolkits").map_err(|unknown| Stop::Skipped(unknown.0))?;
+            self.facts.toolkits.need("the installed toolkits").map_err(|unknown| Stop::Skipped(unknown.to_string()))?;
         pick(toolkits).ok_or_else(|| Stop::Skipped(format!("{what} is not installed")))
     }
 

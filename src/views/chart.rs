@@ -1,7 +1,8 @@
 //! The geometry of a chart of one measure on one GPU. Runs are evenly spaced, in their order of arrival.
 
+use crate::report::standing::Ledger;
 use crate::report::text::shortened;
-use crate::report::{Benchmark, units};
+use crate::report::{Benchmark, StandingFinding, units};
 use crate::store::Measured;
 
 pub const LEFT: f64 = 56.0;
@@ -23,6 +24,10 @@ pub struct Chart<'a> {
     pub marks: Vec<Mark>,
     /// The height of the established level, while the newest figure is below it.
     pub level: Option<f64>,
+    /// What stands until this measure passes on this GPU.
+    pub standing: Vec<&'a StandingFinding>,
+    /// Its GPU has been taken out.
+    pub is_gone: bool,
 }
 
 /// Where the driver or the toolkit changed, or a slowdown began.
@@ -57,19 +62,20 @@ impl Chart<'_> {
     }
 }
 
-/// `runs` is newest first.
-pub fn charts(runs: &[Measured]) -> Vec<Chart<'_>> {
+/// `runs` is newest first, and so are the `older` ones, which only say how the first point came about.
+pub fn charts<'a>(runs: &'a [Measured], older: &'a [Measured], ledger: &'a Ledger) -> Vec<Chart<'a>> {
     let mut charts: Vec<Chart> = Vec::new();
     let figures = || runs.iter().flat_map(|run| &run.benchmarks);
     for figure in figures().filter(|it| it.counts()).chain(figures().filter(|it| it.value.is_some())) {
         if !charts.iter().any(|chart| chart.latest.is_same_series(figure)) {
-            charts.push(chart(runs, figure));
+            charts.push(chart(runs, older, figure, ledger));
         }
     }
+    charts.sort_by_key(|chart| chart.is_gone);
     charts
 }
 
-fn chart<'a>(runs: &'a [Measured], latest: &'a Benchmark) -> Chart<'a> {
+fn chart<'a>(runs: &'a [Measured], older: &'a [Measured], latest: &'a Benchmark, ledger: &'a Ledger) -> Chart<'a> {
     let in_run = |at: &'a Measured| {
         at.benchmarks.iter().find_map(|it| Some((at, it, it.value.filter(|_| it.is_same_series(latest))?)))
     };
@@ -94,14 +100,20 @@ fn chart<'a>(runs: &'a [Measured], latest: &'a Benchmark) -> Chart<'a> {
 
     let is_namesake = |other: &Benchmark| other.device == latest.device && other.device_uuid != latest.device_uuid;
     let uuid = latest.device_uuid.as_deref().unwrap_or_default();
+    let concerns_it = |it: &&StandingFinding| {
+        !it.accepted && it.subject.id == uuid && it.measures().any(|(name, _)| *name == latest.name)
+    };
+    let before = older.iter().rev().filter_map(in_run).map(|(at, figure, _)| Point { x: LEFT, y: BOTTOM, at, figure });
     Chart {
         latest,
+        standing: ledger.findings.iter().filter(concerns_it).collect(),
+        is_gone: !uuid.is_empty() && ledger.cards.iter().all(|card| card.id != uuid),
         uuid: runs.iter().flat_map(|run| &run.benchmarks).any(is_namesake).then(|| shortened(uuid, 13)),
         ticks: [(0.0, "0".to_owned()), (top / 2.0, tick(top / 2.0)), (top, tick(top))]
             .map(|(value, label)| (height(value), label))
             .into(),
         peak: latest.peak.map(|peak| (height(peak), format!("peak {}", units::significant(peak)))),
-        marks: marks(&points),
+        marks: marks(&Vec::from_iter(before), &points),
         level: latest.slowdown().and(latest.baseline).map(height),
         points,
     }
@@ -113,32 +125,26 @@ fn tick(value: f64) -> String {
     if plain.len() <= 6 { plain } else { format!("{value:.1e}") }
 }
 
-fn marks(points: &[Point]) -> Vec<Mark> {
-    let (mut marks, mut was_slow) = (Vec::new(), points.first().is_some_and(|it| it.figure.slowdown().is_some()));
-    for (before, after) in points.iter().zip(points.iter().skip(1)) {
-        let x = (before.x.midpoint(after.x) * 10.0).round() / 10.0;
-        let changes =
-            [("driver", &before.at.driver, &after.at.driver), ("toolkit", &before.at.toolkit, &after.at.toolkit)];
-        for (what, then, now) in changes {
+fn marks(before: &[Point], points: &[Point]) -> Vec<Mark> {
+    // A version that could not be read is no change, so each is the last that is known.
+    let (mut marks, mut versions, mut was_slow, mut last_x) = (Vec::new(), [None, None], None, LEFT);
+    for (index, Point { x, at, figure, .. }) in before.iter().chain(points).enumerate() {
+        let mut mark = |label: &str, is_slowdown| {
+            let (x, label) = ((last_x.midpoint(*x) * 10.0).round() / 10.0, shortened(label, LONGEST_LABEL));
+            marks.extend((index >= before.len()).then_some(Mark { x, label, is_slowdown }));
+        };
+        for (then, (what, now)) in versions.iter_mut().zip([("driver", &at.driver), ("toolkit", &at.toolkit)]) {
             if let Some(version) = now
-                && then != now
+                && then.replace(version).is_some_and(|then| then != version)
             {
-                marks.push(Mark {
-                    x,
-                    label: shortened(&format!("{what} {version}"), LONGEST_LABEL),
-                    is_slowdown: false,
-                });
+                mark(&format!("{what} {version}"), false);
             }
         }
-        if after.figure.counts() {
-            let is_slow = after.figure.slowdown().is_some();
-            marks.extend((is_slow && !was_slow).then(|| Mark {
-                x,
-                label: "slower from here".to_owned(),
-                is_slowdown: true,
-            }));
-            was_slow = is_slow;
+        let is_slow = figure.slowdown().is_some();
+        if figure.counts() && was_slow.replace(is_slow) == Some(false) && is_slow {
+            mark("slower from here", true);
         }
+        last_x = *x;
     }
     marks
 }

@@ -12,7 +12,7 @@ use askama::Template;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-pub use html::{Notice, Offer, ReportPage};
+pub use html::{Around, Offer, ReportPage};
 pub use site::{RunningJob, Site};
 
 use crate::report::Report;

@@ -1,12 +1,10 @@
 //! What the lab's pages and its API both do.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use axum::http::HeaderMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tokio::sync::watch;
 use utoipa::{IntoParams, ToSchema};
 
 use super::access::{self, loopback};
@@ -17,10 +15,6 @@ use crate::lab::{ENROLMENT_SECONDS, HostRequest, Lab, Role};
 use crate::store::HostState;
 
 const LONGEST_EXPIRY_SECONDS: u32 = 24 * 60 * 60;
-
-/// Wakes the check-ins that wait for a request.
-#[derive(Default)]
-pub struct Bells(Mutex<HashMap<String, watch::Sender<()>>>);
 
 #[derive(Default, Serialize, Deserialize, ToSchema, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -52,29 +46,6 @@ pub struct Invitation {
     pub needs_ca: bool,
 }
 
-impl Bells {
-    pub fn listen(&self, host: &str) -> watch::Receiver<()> {
-        self.all().entry(host.to_owned()).or_default().subscribe()
-    }
-
-    pub fn is_heard_by(&self, host: &str) -> bool {
-        self.all().get(host).is_some_and(|bell| bell.receiver_count() > 0)
-    }
-
-    pub fn ring(&self, host: &str) {
-        self.all().remove(host);
-    }
-
-    pub fn ring_all(&self) {
-        self.all().clear();
-    }
-
-    /// Dropping a sender is what wakes its receivers.
-    fn all(&self) -> MutexGuard<'_, HashMap<String, watch::Sender<()>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl RemoteOptions {
     pub fn probe(&self) -> Result<RemoteJob, Problem> {
         match self.measures.is_some() || self.device.is_some() {
@@ -97,15 +68,6 @@ impl Service {
         self.ask(move |doctor| doctor.history.lab().hosts(is_viewer)).await
     }
 
-    pub async fn hosts_for_pages(&self) -> Result<Vec<Arc<HostState>>, Problem> {
-        let mut hosts = self.hosts().await?;
-        self.ask(move |doctor| {
-            doctor.history.follow_the_choice_in(&mut hosts);
-            Ok(hosts)
-        })
-        .await
-    }
-
     /// Asks one host, or `all`.
     pub async fn request(
         &self,
@@ -120,7 +82,7 @@ impl Service {
         }
         let job = serde_json::to_value(job)?;
         let requests = self.ask(move |doctor| doctor.history.lab().request(&host, &job, expiry)).await?;
-        requests.iter().for_each(|request| self.bells.ring(&request.host.id));
+        requests.iter().for_each(|request| self.presence.ring(&request.host.id));
         Ok(requests)
     }
 
@@ -128,7 +90,7 @@ impl Service {
     pub async fn dismiss(&self, name: String, remove: bool) -> Result<String, Problem> {
         let dismiss = move |lab: Lab| if remove { Ok(vec![lab.remove_host(&name)?]) } else { lab.revoke_host(&name) };
         let mut hosts = self.ask(move |doctor| dismiss(doctor.history.lab())).await?;
-        hosts.iter().for_each(|host| self.bells.ring(host));
+        hosts.iter().for_each(|host| self.presence.send_away(host));
         Ok(hosts.swap_remove(0))
     }
 

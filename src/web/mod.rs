@@ -12,6 +12,7 @@ mod lab;
 mod listen;
 mod options;
 mod pages;
+mod presence;
 mod problem;
 mod router;
 mod settings;
@@ -42,7 +43,7 @@ struct Service {
     usual: Arc<Request>,
     settings: Arc<Settings>,
     has_private_certificate: bool,
-    bells: Arc<lab::Bells>,
+    presence: Arc<presence::Presence>,
     failed_sign_ins: Arc<access::sessions::Failures>,
 }
 
@@ -76,7 +77,7 @@ pub fn serve(doctor: Doctor, settings: Settings, usual: Request) -> Result<()> {
         usual: Arc::new(usual),
         settings: Arc::new(settings),
         has_private_certificate: tls.as_ref().is_some_and(|tls| tls.is_private),
-        bells: Arc::default(),
+        presence: Arc::default(),
         failed_sign_ins: Arc::default(),
     };
     let tls = tls.map(|tls| tls.acceptor);
@@ -94,7 +95,7 @@ pub fn serve(doctor: Doctor, settings: Settings, usual: Request) -> Result<()> {
         let mut acceptors: JoinSet<_> = listeners.into_iter().map(accept).collect();
         told_to_stop.await;
         acceptors.shutdown().await;
-        service.bells.ring_all();
+        service.presence.send_all_away();
         let closed = Arc::into_inner(open).unwrap_or_default().shutdown();
         // A client that holds its connection open does not get to hold the service too.
         let _ = tokio::time::timeout(SHUTDOWN_PATIENCE, async { tokio::join!(service.jobs.stop_all(), closed) }).await;

@@ -15,7 +15,8 @@ export const PHONE = { width: 390, height: 700 };
 
 /** Starts the service, and a page that notes every error and every request that leaves the service. */
 export async function open(options, env) {
-  const service = spawn(cudoctor, ["serve", "--listen", "0", ...options], { env });
+  const serve = (port) => spawn(cudoctor, ["serve", "--listen", port, ...options], { env });
+  let service = serve("0");
   const url = String(await once(service.stdout, "data")).match(/http\S+/)[0];
 
   const executablePath = process.env.CHROMIUM ?? execSync("command -v chromium", { encoding: "utf8" }).trim();
@@ -23,10 +24,18 @@ export async function open(options, env) {
   const permissions = ["clipboard-read", "clipboard-write"];
   const page = await browser.newPage({ viewport: LAPTOP, permissions, timezoneId: "Asia/Kathmandu", locale: "en-GB" });
   const complaints = [];
-  page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
+  // A request that meets a restart is no fault of the page.
+  page.on("console", (message) => message.type() === "error" && !message.text().includes("net::ERR_CONNECTION") && complaints.push(message.text()));
   page.on("pageerror", (error) => complaints.push(error.message));
   page.on("request", (request) => request.url().startsWith(url) || complaints.push(request.url()));
-  return { url, page, complaints, close: () => browser.close().finally(() => service.kill()) };
+  async function restart(meanwhile = async () => {}) {
+    service.kill();
+    await once(service, "exit");
+    await meanwhile();
+    service = serve(new URL(url).port);
+    await once(service.stdout, "data");
+  }
+  return { url, page, complaints, restart, close: () => browser.close().finally(() => service.kill()) };
 }
 
 /** Tab reaches every control that can be seen, but for a chart's points, which a list repeats. */

@@ -12,7 +12,7 @@ import { PHONE, assertOnFirstScreen, cudoctor, inspect, open, target } from "./b
 const root = fs.mkdtempSync(path.join(os.tmpdir(), "cudoctor-"));
 const viewer = { HOME: root, PATH: "/usr/bin:/bin" };
 const agents = [];
-let line, url, page, complaints, close;
+let line, url, page, complaints, close, restart;
 
 const heading = (text) => page.getByRole("heading", { level: 1, name: text }).waitFor();
 const press = (name) => page.getByRole("button", { name }).click();
@@ -35,7 +35,7 @@ async function reloadUntil(isThere) {
   }
 }
 
-before(async () => ({ url, page, complaints, close } = await open(["--require-auth"], viewer)));
+before(async () => ({ url, page, complaints, close, restart } = await open(["--require-auth"], viewer)));
 
 after(async () => {
   agents.forEach((agent) => agent.kill());
@@ -61,6 +61,10 @@ test("sign in, add hosts, and see what sets the broken one apart", async () => {
   join("Arch", "speed_percent 60\ndriver 590");
   join("Kali", "", { CUDA_VISIBLE_DEVICES: "<b>" });
   await page.getByRole("link", { name: "Back to the hosts" }).click();
+  await page.waitForURL("**/hosts");
+  await page.goBack();
+  await page.getByText(line).waitFor();
+  await page.goForward();
   await reloadUntil(async () => (await page.locator('.hosts a[href^="/runs"]').count()) === 4);
 
   await press("Benchmark all");
@@ -116,9 +120,18 @@ test("a lab of 30 hosts keeps the reader's place while it is renewed", async () 
   await page.setViewportSize(PHONE);
   const place = () => page.evaluate(() => [scrollY, document.querySelector(".grid").parentElement.scrollLeft]);
   await page.evaluate(() => (scrollTo(0, 900), (document.querySelector(".grid").parentElement.scrollLeft = 120)));
-  const table = await page.locator(".hosts").elementHandle();
-  await page.waitForFunction((old) => !old.isConnected, table);
+  await page.getByRole("searchbox").evaluate((field) => field.focus({ preventScroll: true }));
+  await page.keyboard.type("Ka");
+  await page.evaluate(() => scrollTo(0, 900));
+  await page.locator("h1").evaluate((heading) => (heading.textContent = "out of date"));
+  await heading("CUDA is broken on 7 of 30 hosts");
   assert.deepEqual(await place(), [900, 120]);
+  await page.keyboard.type("li");
+  assert.equal(await page.getByRole("searchbox").inputValue(), "Kali");
+
+  await restart(() => page.getByText("The viewer does not answer").waitFor());
+  await page.getByText("The viewer does not answer").waitFor({ state: "detached" });
+  await heading("of 30 hosts");
 
   await press("Revoke this line");
   await page.getByText("Join lines that still work").waitFor({ state: "detached" });

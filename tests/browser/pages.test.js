@@ -6,12 +6,12 @@ import os from "node:os";
 import path from "node:path";
 import { after, before, test } from "node:test";
 
-import { LAPTOP, PHONE, assertOnFirstScreen, inspect, open, target } from "./browser.js";
+import { LAPTOP, PHONE, assertOnFirstScreen, cudoctor, inspect, open, target } from "./browser.js";
 
 const home = fs.mkdtempSync(path.join(os.tmpdir(), "cudoctor-"));
 const bashrc = path.join(home, ".bashrc");
 const environment = { HOME: home, SHELL: "/bin/bash", PATH: "/usr/bin:/bin", CUDOCTOR_DRIVER_TIMEOUT: "3600" };
-let url, page, complaints, close;
+let url, page, complaints, close, restart;
 
 const driverDoes = (settings) => fs.writeFileSync(path.join(home, "driver"), `${settings}\n`);
 const heading = (text) => page.getByRole("heading", { level: 1, name: text }).waitFor();
@@ -27,7 +27,7 @@ before(async () => {
   driverDoes("");
   fs.writeFileSync(path.join(home, ".bash_profile"), ". ~/.bashrc\n");
   fs.writeFileSync(bashrc, `export FAKE_DRIVER=~/driver LD_LIBRARY_PATH=${target}/tmp/fake/working\n`);
-  ({ url, page, complaints, close } = await open([], environment));
+  ({ url, page, complaints, close, restart } = await open([], environment));
 });
 
 after(async () => {
@@ -60,6 +60,10 @@ test("probe, break the machine, read the cause and the change, paste the fix, an
   await press("Probe again");
   await heading("CUDA is broken. CUDA_VISIBLE_DEVICES hides every GPU");
   await inspect(page, "broken");
+  assert.equal(await page.locator(".lead .fix:visible").count(), 1);
+  await page.getByText("Other ways").click();
+  await page.getByText("“Probe again” will not see it").waitFor();
+  await page.getByText("Other ways").click();
   await assertOnFirstScreen(page, LAPTOP, [".fix .script", ".changes .relevant", '.ladder [data-state="failed"]', ".primary"]);
   await assertOnFirstScreen(page, PHONE, [".fix .script"]);
   await page.getByRole("link", { name: /All \d+ changes/ }).click();
@@ -73,6 +77,12 @@ test("probe, break the machine, read the cause and the change, paste the fix, an
   execFileSync("bash", ["-c", `${copied.trim()} --yes`], { env: environment });
   await press("Probe again");
   await heading("CUDA works");
+  assert.equal(await page.locator(".notice").count(), 0);
+
+  await page.getByRole("link", { name: "History" }).click();
+  const event = page.locator(".fix", { hasText: "Fix 1 for cuda-visible-devices-hides-gpu was applied" });
+  assert.match(await event.textContent(), /-export CUDA_VISIBLE_DEVICES=1[^]*cudoctor undo 1/);
+  await page.goBack();
 });
 
 test("a pasted log is explained", async () => {
@@ -82,6 +92,58 @@ test("a pasted log is explained", async () => {
   await page.getByText("Line 2: <b>RuntimeError</b>").first().waitFor();
   assert.match(await page.getByLabel("Got an error message?").inputValue(), /^step 1\n<b>/);
   await inspect(page, "explanation");
+  await page.getByRole("link", { name: "out-of-memory" }).click();
+  await page.waitForURL("**/causes/*");
+  await page.goBack();
+  await page.getByText("Line 2: <b>RuntimeError</b>").first().waitFor();
+});
+
+test("a program's fault leads the home page after a restart, and a log is checked against its run", async () => {
+  const script = path.join(home, "train.sh");
+  fs.writeFileSync(script, "#!/bin/bash\nexport CUDA_VISIBLE_DEVICES=3\n./program look use\nexit 0\n", { mode: 0o755 });
+  execFileSync("cc", ["-o", path.join(home, "program"), path.join(import.meta.dirname, "../fake/steps.c"), "-ldl"]);
+  const env = { ...environment, FAKE_DRIVER: `${home}/driver`, LD_LIBRARY_PATH: `${target}/tmp/fake/with-log:${target}/tmp/fake/working` };
+  execFileSync(cudoctor, ["run", "./train.sh"], { env, cwd: home, stdio: "ignore" });
+  await restart();
+  await goHome();
+  await heading("train.sh: CUDA_VISIBLE_DEVICES hides every GPU");
+  await inspect(page, "standing");
+  await assertOnFirstScreen(page, LAPTOP, [".standing .script"]);
+
+  await page.locator(".standing a").click();
+  await page.getByText("To check it again").waitFor();
+  assert.equal(await page.getByRole("button", { name: "Probe again" }).count(), 0);
+  await page.getByLabel("Got an error message?").fill("RuntimeError: No CUDA GPUs are available");
+  await page.getByRole("button", { name: "Explain" }).click();
+  await heading("Confirmed by that run: CUDA_VISIBLE_DEVICES hides every GPU");
+
+  await goHome();
+  await page.getByRole("button", { name: "Forget train.sh" }).click();
+  await heading("CUDA works");
+});
+
+test("a wrong result stands through probes and a restart, until its measure passes", async () => {
+  driverDoes("copy miscompute");
+  await goHome();
+  await press("Benchmark");
+  await heading("The GPU computes wrong results");
+  driverDoes("");
+  await restart();
+  await goHome();
+  await heading("GPU 0: The GPU computes wrong results");
+  await page.getByText("cudoctor bench copy").waitFor();
+  await press("Benchmark");
+  await heading("CUDA works: a kernel ran");
+  await page.setViewportSize(PHONE);
+  assert.ok(await page.locator(".figures").evaluate((table) => table.scrollWidth <= table.parentElement.clientWidth));
+  await page.setViewportSize(LAPTOP);
+
+  await page.request.post(`${url}/api/bench?measures=burn&burn_seconds=20&wait=false`);
+  await page.getByRole("link", { name: "History" }).click();
+  await page.getByText(/burn, \d+ s left/).waitFor();
+  await page.getByRole("link", { name: "A benchmark is running" }).click();
+  await page.getByRole("button", { name: "Cancel" }).click();
+  await heading("was cancelled");
 });
 
 test("a benchmark shows its progress, can be cancelled, and ends up in a chart", async () => {
@@ -115,6 +177,7 @@ test("a benchmark shows its progress, can be cancelled, and ends up in a chart",
   await page.locator("circle.slow").first().click();
   await press("Accept this as the new level");
   await heading("CUDA works: a kernel ran");
+  await page.getByRole("button", { name: "Undo that" }).waitFor();
 });
 
 test("a warning is accepted, and a run is noted and pinned", async () => {

@@ -98,7 +98,8 @@ fn a_loss_beyond_the_noise_is_a_warning() {
 fn a_busy_gpu_is_skipped_and_when_forced_is_no_regression() {
     let user = User::with_driver("");
     user.report(&["bench", "copy"]);
-    for busy in ["processes 1", "utilization 97\nnvmlDeviceGetComputeRunningProcesses 3"] {
+    for busy in ["processes 1\nfree_mib 200\ntotal_mib 1024", "utilization 97\nnvmlDeviceGetComputeRunningProcesses 3"]
+    {
         user.driver_does(&format!("{busy}\nspeed_percent 40"));
         let skipped = user.report(&["bench", "copy"]);
         assert_has(skipped.measure("copy")["detail"].as_str().unwrap(), "the GPU is in use");

@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod bench;
+mod blame;
 mod callers;
 mod changes;
 mod cli;
@@ -27,6 +28,7 @@ mod secrets;
 mod service;
 mod sharing;
 mod slowdowns;
+mod standing;
 mod support;
 mod tools;
 mod watching;

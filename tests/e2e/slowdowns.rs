@@ -40,7 +40,7 @@ fn a_loss_stays_a_warning_in_any_environment_until_its_level_is_accepted() {
     let slow = user.report(&["show"]);
     user.probe();
     assert!(!user.run(&["diff", slow.id()]).stdout.contains("went away"));
-    assert_has(&Service::start(&user).get("/").text, "GPU 0: copy was 30% slower than its level");
+    assert_has(&Service::start(&user).get("/").text, "is 30% slower than");
 
     assert_has(&user.run(&["accept", SLOWER, "--run", slow.id()]).stdout, "new level");
     assert!(at_speed(&user, 70).lacks(SLOWER));

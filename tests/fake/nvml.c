@@ -34,7 +34,7 @@ int nvmlDeviceGetUUID(long device, char* uuid, unsigned length) {
 
 int nvmlDeviceGetMemoryInfo(long device, unsigned long long* total_free_used) {
     FAULT("nvmlDeviceGetMemoryInfo");
-    total_free_used[0] = TOTAL_BYTES, total_free_used[1] = number("free_mib", TOTAL_BYTES / MIB) * MIB;
+    total_free_used[0] = number("total_mib", TOTAL_BYTES / MIB) * MIB, total_free_used[1] = number("free_mib", TOTAL_BYTES / MIB) * MIB;
     return total_free_used[2] = total_free_used[0] - total_free_used[1], 0;
 }
 

@@ -49,7 +49,8 @@ fn is_for_want_of_room(machine: &Machine, step: &Step) -> bool {
         Some(codes::DEVICE_UNAVAILABLE) => match compute_mode(machine, step) {
             Some("exclusive process") => true,
             Some("prohibited") => false,
-            _ => now.is_none_or(Telemetry::is_in_use),
+            _ => now
+                .is_none_or(|now| now.is_in_use() || now.compute_processes.need("them").is_ok_and(|&count| count > 0)),
         },
         _ => false,
     }

@@ -35,17 +35,19 @@ pub static CAUSE: Cause = Cause {
 
 fn check(machine: &Machine) -> Answer {
     let toolkits = machine.toolkits()?;
-    let wrong = toolkits.pointers.iter().find(|pointer| is_wrong(pointer, toolkits));
+    let mut wrong = toolkits.pointers.iter().filter(|pointer| is_wrong(pointer, toolkits));
     let pointer =
-        wrong.or_no("CUDA_HOME, CUDA_PATH, CUDACXX and /usr/local/cuda are each unset or lead to a toolkit.")?;
+        wrong.next().or_no("CUDA_HOME, CUDA_PATH, CUDACXX and /usr/local/cuda are each unset or lead to a toolkit.")?;
     // The toolkit that the value was meant to name, if that can be told.
     let named = toolkits.installed.iter().find(|it| it.nvcc.is_some() && pointer.value.contains(&it.root));
     let meant = named.or(toolkits.newest());
-    Ok(if pointer.name == DEFAULT_LINK {
+    let claim = if pointer.name == DEFAULT_LINK {
         dangling_link(pointer, meant)
     } else {
         wrong_variable(machine, pointer, meant)
-    })
+    };
+    // Each is named, so that accepting the warning for one does not hide the next.
+    Ok(claim.evidence_from(wrong.map(|it| format!("{} leads to no toolkit either: {}", it.name, it.value))))
 }
 
 fn is_wrong(pointer: &Pointer, toolkits: &Toolkits) -> bool {

@@ -2,8 +2,8 @@ use crate::causes::prelude::*;
 
 pub static CAUSE: Cause = Cause {
     id: CauseId::new("environment-breaks-driver"),
-    title: "A variable makes the driver crash or hang",
-    explanation: "The probe died or stuck inside the driver, and passed without this setting. A tool's hook, a \
+    title: "A variable makes the driver fail",
+    explanation: "The probe failed inside the driver, and passed without this setting. A tool's hook, a \
         preloaded library or a folder with another copy of some library can do that.",
     not_this: "A driver that fails in a clean environment too.",
     fix: "Take that setting out, or set it only for the program that needs it.",
@@ -14,15 +14,16 @@ pub static CAUSE: Cause = Cause {
 
 fn check(machine: &Machine) -> Answer {
     let failure = machine.first_failure()?;
-    require(matches!(failure.fault(), Some(Fault::Crash | Fault::Hang)), "The driver neither crashes nor hangs.")?;
     require(super::cuda_visible_devices_hides_gpu::CAUSE.checked(machine).is_err(), "Every GPU is hidden.")?;
     // If there are several, the trials come to each in turn.
-    let culprit = *machine.fatal_settings().first().or_cannot_tell("No trial has shown a setting to be at fault.")?;
+    let culprits = machine.fatal_settings();
+    let (culprit, others) = culprits.split_first().or_cannot_tell("No trial has shown a setting to be at fault.")?;
+    let others = others.iter().map(|it| format!("{} must go too", it.entry.as_ref().unwrap_or(&it.variable)));
     let setting = match &culprit.entry {
         Some(entry) => Setting::entry(machine, &culprit.variable, entry),
         None => Setting::harmful(machine, &culprit.variable, |_| false),
     };
-    Ok(Claim::failure(failure).evidence_from(setting.evidence()).fixes(setting.removal()))
+    Ok(Claim::failure(failure).evidence_from(setting.evidence()).evidence_from(others).fixes(setting.removal()))
 }
 
 #[cfg(test)]

@@ -30,7 +30,7 @@ pub fn captures(machine: &Machine, is_wrong: impl Fn(&Candidate, &Step) -> bool)
     for library in Library::ALL {
         match capture(machine, library) {
             Ok(capture) if is_wrong(capture.winner, capture.failure) => all.push(capture),
-            Err(doubt @ Miss::CannotTell(_)) if library == Library::Cuda => return Err(doubt),
+            Err(doubt @ (Miss::CannotTell(_) | Miss::Unreadable(_))) if library == Library::Cuda => return Err(doubt),
             _ => {}
         }
     }

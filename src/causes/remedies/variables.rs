@@ -249,7 +249,7 @@ impl<'a> Setting<'a> {
 
     fn describe_no_origin(&self) -> String {
         match self.machine.facts.startup_files.read("the start-up files") {
-            Err(unknown) => format!("Where it is set is not known: {}", unknown.0),
+            Err(unknown) => format!("Where it is set is not known: {unknown}"),
             Ok(None) => "cudoctor has not looked for the start-up file that sets it".to_owned(),
             Ok(_) if self.machine.on_windows() => {
                 "Windows has not saved it, so it was set in this terminal or by the program that started it".to_owned()

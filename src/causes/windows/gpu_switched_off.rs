@@ -40,6 +40,7 @@ fn check(machine: &Machine) -> Answer {
 
     let adapters = match (windows.known_adapters(), windows.smi_error()) {
         (Err(_), Ok(Some(error))) => {
+            require(super::may_be_switched_off(machine, error), "This is no laptop, and the driver itself fails.")?;
             return Ok(claim(format!("nvidia-smi on Windows says: {error}")).possible_if(true).fix(switch_on));
         }
         (adapters, _) => adapters?,

@@ -15,3 +15,8 @@ crate::check::family! {
     vc_runtime_missing,
     windows_too_old_for_build,
 }
+
+/// A laptop cuts its GPU's power. On a desktop, a driver that nvidia-smi cannot reach is far more often broken.
+fn may_be_switched_off(machine: &crate::check::Machine, complaint_of_smi: &str) -> bool {
+    machine.platform().has_battery || !complaint_of_smi.contains("communicate with the NVIDIA driver")
+}

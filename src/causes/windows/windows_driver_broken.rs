@@ -48,7 +48,8 @@ fn check(machine: &Machine) -> Answer {
     }
     let claim = Claim::from_lines(|first| machine.fault_beneath(StepId::WindowsDriver, first), evidence);
     // Without Device Manager's word, nvidia-smi's complaint may as well be about a GPU that has no power.
-    let is_vague = !matches!(adapter, Ok(Some(_))) && machine.start_failure().is_ok();
+    let may_be_off = error.is_none_or(|error| super::may_be_switched_off(machine, error));
+    let is_vague = !matches!(adapter, Ok(Some(_))) && machine.start_failure().is_ok() && may_be_off;
     Ok(claim
         .or_cannot_tell("Windows reports no fault of the driver, and its nvidia-smi did not answer.")?
         .possible_if(is_vague)

@@ -76,7 +76,7 @@ impl Machine {
         if failure.fault() == Some(Fault::NotFound) { Ok(failure) } else { Err(fails_otherwise(failure)) }
     }
 
-    /// What is still set of the settings without which a driver that crashed or hung did work.
+    /// What is still set of the settings without which a driver that failed did work.
     pub fn fatal_settings(&self) -> Vec<&Part> {
         self.readings.works_without.iter().flatten().filter(|part| self.facts.environment.has(part)).collect()
     }

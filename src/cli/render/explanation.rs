@@ -22,10 +22,16 @@ pub fn explanation(explanation: &Explanation, all: bool) -> String {
 pub fn program_end(explanation: &Explanation, worked: Option<Option<String>>, all: bool) -> String {
     let mut page = Page::default();
     let headline = explanation.program.as_ref().map_or("", ProgramRun::headline);
+    let run = explanation.run.as_ref().map(|run| format!("This is run {run:.8}.")).unwrap_or_default();
+    if explanation.candidates.is_empty() {
+        page.text(0, PLAIN, &format!("cudoctor: {headline} What was found before no longer stands. {run}"));
+        return page.finish();
+    }
     page.text(0, BOLD, &format!("cudoctor: {headline} {}", explanation.summary()));
     candidates(&mut page, explanation, all);
     page.gap();
     explanation.unseen.iter().for_each(|sentence| page.text(0, DIM, sentence));
+    page.text(0, DIM, &run);
     let mut fixes = explanation.candidates.iter().flat_map(|candidate| &candidate.finding.fixes);
     let has_a_fix_to_try = fixes.any(|fix| fix.risk == Some(Risk::ThisShell) || fix.trial == Trial::Proved);
     match worked {

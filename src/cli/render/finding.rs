@@ -54,9 +54,8 @@ impl<'a> Shown<'a> {
             page.text(2, BOLD, "More evidence");
             page.list(2, &self.evidence[EVIDENCE_IN_THE_ANSWER..]);
         }
-        let others = self.finding.fixes.iter().filter(|&fix| Some(fix) != self.finding.best_fix());
-        for (number, fix) in (2..).zip(others) {
-            describe(page, fix, &format!("Fix {number}"));
+        for fix in self.finding.other_fixes() {
+            describe(page, fix, "Or instead");
             self.what_to_do(page, fix);
         }
         if !self.finding.avoid.is_empty() {

@@ -71,18 +71,19 @@ fn row(run: &RunSummary) -> Vec<(Style, String)> {
         (DIM, time_of(run)),
         (PLAIN, host),
         (PLAIN, run.kind.clone()),
+        (PLAIN, run.looked_at().to_owned()),
         verdict,
         (PLAIN, cause),
     ]
 }
 
 pub fn marks(run: &RunSummary) -> String {
-    let marks = run
-        .pinned
-        .then(|| "pinned".to_owned())
-        .into_iter()
-        .chain(run.note.as_ref().map(|note| format!("note: {note}")));
-    marks.collect::<Vec<_>>().join(", ")
+    let fix = run.fix.as_ref().map(|fix| match &fix.undo {
+        Some(undo) => format!("{}, and `{undo}` takes it back", fix.sentence()),
+        None => fix.sentence(),
+    });
+    let marks = [run.pinned.then(|| "pinned".to_owned()), fix, run.note.as_ref().map(|note| format!("note: {note}"))];
+    marks.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 fn time_of(run: &RunSummary) -> String {

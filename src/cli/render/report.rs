@@ -1,10 +1,11 @@
 use super::finding::Shown;
 use super::page::{DIM, PLAIN, Page, colour_of};
 use super::{history, ladder, local_time};
-use crate::report::{Benchmark, Diff, Note, Report, Verdict, outline, units, wire_name};
+use crate::report::{Benchmark, Diff, Note, Report, StandingFinding, Verdict, outline, units, wire_name};
 use crate::store::RunSummary;
 
 const CHANGES_SHOWN: usize = 8;
+const STANDING_SHOWN: usize = 3;
 
 /// The answer comes first, so that it fits a small terminal.
 pub fn report(report: &Report, entry: Option<&RunSummary>, all: bool) -> String {
@@ -20,6 +21,7 @@ pub fn report(report: &Report, entry: Option<&RunSummary>, all: bool) -> String 
         lead.answer(&mut page);
         page.gap();
     }
+    still_standing(&mut page, &report.still_standing);
     if all {
         ladder::whole(&mut page, &report.steps);
     } else {
@@ -48,9 +50,26 @@ pub fn report(report: &Report, entry: Option<&RunSummary>, all: bool) -> String 
     page.finish()
 }
 
+fn still_standing(page: &mut Page, findings: &[StandingFinding]) {
+    if findings.is_empty() {
+        return;
+    }
+    page.heading("Still standing from earlier runs, which this one could not clear");
+    for finding in findings.iter().take(STANDING_SHOWN) {
+        let colour = colour_of(&wire_name(finding.severity));
+        page.text(2, colour, &format!("- {} Run {:.8} showed it. To check again:", finding.sentence(), finding.run));
+        page.code(6, &finding.check_again);
+    }
+    if findings.len() > STANDING_SHOWN {
+        page.text(2, DIM, &format!("And {} more, which the host's page lists.", findings.len() - STANDING_SHOWN));
+    }
+    page.gap();
+}
+
 fn since_it_worked(page: &mut Page, diff: &Diff, all: bool) {
     let time = diff.from_created_at.parse().map_or_else(|_| diff.from_created_at.clone(), local_time);
     page.heading(&format!("What changed since it worked, at {time}"));
+    page.text(2, DIM, diff.caveat.as_deref().unwrap_or_default());
     let (shown, rest) = diff.changes.split_at(diff.changes.len().min(if all { usize::MAX } else { CHANGES_SHOWN }));
     history::changes(page, shown);
     if !rest.is_empty() {
@@ -77,6 +96,7 @@ fn footer(page: &mut Page, report: &Report, entry: Option<&RunSummary>, all: boo
     if let Some(marks) = entry.map(history::marks).filter(|marks| !marks.is_empty()) {
         page.text(0, PLAIN, &marks);
     }
+    page.diff(2, entry.and_then(|entry| entry.fix.as_ref()).map_or(&[], |fix| &fix.diff));
     let mut hints = Vec::from_iter(report.python());
     if report.verdict != Verdict::Broken && !report.frameworks_not_run.is_empty() {
         hints.push("`cudoctor probe --deep` runs the frameworks.".to_owned());

@@ -20,7 +20,7 @@ use crate::target::{Launch, Target};
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(30 * 60);
 
 #[derive(Clone)]
-pub enum Subject {
+pub enum OtherTarget {
     Process(u32),
     Service(String),
     Container(String),
@@ -28,20 +28,25 @@ pub enum Subject {
 }
 
 impl Doctor {
-    pub fn run_on(&self, subject: &Subject, own: &Request, control: &dyn JobControl) -> Result<Report> {
+    pub fn run_on(&self, subject: &OtherTarget, own: &Request, control: &dyn JobControl) -> Result<Report> {
         let mut report = self.diagnose_subject(subject, own, control)?.report;
         self.history.keep(&mut report);
         Ok(report)
     }
 
-    pub fn diagnose_subject(&self, subject: &Subject, own: &Request, control: &dyn JobControl) -> Result<Diagnosis> {
+    pub fn diagnose_subject(
+        &self,
+        subject: &OtherTarget,
+        own: &Request,
+        control: &dyn JobControl,
+    ) -> Result<Diagnosis> {
         let mut report = match subject {
-            Subject::Process(pid) => return self.as_process(*pid, own, control),
-            Subject::Service(name) => {
+            OtherTarget::Process(pid) => return self.as_process(*pid, own, control),
+            OtherTarget::Service(name) => {
                 return self.as_service(service::find(name, &own.target.environment)?, own, control);
             }
-            Subject::Container(name) => self.in_container(name, own, control)?,
-            Subject::Image(name) => self.in_image(name, own, control)?,
+            OtherTarget::Container(name) => self.in_container(name, own, control)?,
+            OtherTarget::Image(name) => self.in_image(name, own, control)?,
         };
         report.withdraw_offers_to_mend();
         Ok(Diagnosis::of_another_process(report, &own.target))

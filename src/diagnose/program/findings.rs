@@ -21,7 +21,7 @@ pub struct Findings {
 }
 
 impl Doctor {
-    /// None when the program gives no reason for a remark. That takes no probe, so it costs no time.
+    /// None when the program gives no reason for a remark, and clears no earlier finding. That takes no probe.
     pub fn explain_end(
         &self,
         watched: &mut Watched,
@@ -30,16 +30,23 @@ impl Doctor {
     ) -> Result<Option<Findings>> {
         watched.complete_the_log()?;
         let program = watched.program(&own.target);
-        if !watched.is_suspicious(&program) {
+        let run = watched.describe(&own.target.environment);
+        let clears_a_finding =
+            || watched.used_the_gpu() && !run.has_failed && self.history.has_standing(&run.subject());
+        if !watched.is_suspicious(&program) && !clears_a_finding() {
             return Ok(None);
         }
         let request =
             Request { target: watched.target(&own.target), environment: EnvironmentSource::Caller, ..own.clone() };
-        let findings = self.diagnose_program(watched, program, &request, control)?;
+        let mut findings = self.diagnose_program(watched, run.clone(), program, &request, control)?;
         let stands = |suspect: &Suspect| {
             suspect.is_serious() && (watched.printed_an_error() || suspect.status == Standing::Confirmed)
         };
-        Ok(findings.suspects.iter().any(stands).then_some(findings))
+        if findings.suspects.iter().any(stands) {
+            return Ok(Some(findings));
+        }
+        findings.suspects.clear();
+        Ok(clears_a_finding().then_some(findings))
     }
 
     /// A process that is running gets a report in any case. It is not stored yet.
@@ -47,7 +54,8 @@ impl Doctor {
         let (words, file) = (process.arguments.clone(), process.file.clone());
         let sightings = Sightings { saw_the_program: true, processes: vec![process], ..Sightings::default() };
         let watched = Watched { words, file, status: None, log: Log::default(), sightings };
-        let mut findings = self.diagnose_program(&watched, watched.program(&request.target), request, control)?;
+        let run = watched.describe(&request.target.environment);
+        let mut findings = self.diagnose_program(&watched, run, watched.program(&request.target), request, control)?;
         findings.suspects.retain(|suspect| suspect.status == Standing::Confirmed);
         let mut claims: Vec<_> = findings.suspects.iter().map(|suspect| suspect.claim.clone()).collect();
         crate::fix::offer::offer_fixes(&mut claims, &request.target);
@@ -69,6 +77,7 @@ impl Doctor {
     fn diagnose_program(
         &self,
         watched: &Watched,
+        run: ProgramRun,
         mut program: Program,
         request: &Request,
         control: &dyn JobControl,
@@ -86,7 +95,7 @@ impl Doctor {
             case,
             control,
         );
-        Ok(Findings { suspects, diagnosis, run: watched.describe(), unseen: watched.sightings.unseen.clone() })
+        Ok(Findings { suspects, diagnosis, run, unseen: watched.sightings.unseen.clone() })
     }
 }
 

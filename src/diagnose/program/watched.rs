@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::check::{Machine, signs};
+use crate::child::Environment;
+use crate::facts::files;
 use crate::facts::loader::{LibraryKind, kind_of};
 use crate::judge::{self, Suspect};
 use crate::logs::{self, Log};
 use crate::program::{self, GpuCode, Loaded, Process, Program, Sightings};
-use crate::report::{EnvironmentSource, ProgramRun};
+use crate::report::{EnvironmentSource, ProgramRun, Start};
 use crate::target::{Launch, Target};
 
 /// How the driver's log ends the line for a start that failed.
@@ -163,11 +165,25 @@ impl Watched {
         Ok(())
     }
 
-    pub fn describe(&self) -> ProgramRun {
+    /// `caller` is the environment in which its words were typed.
+    pub fn describe(&self, caller: &Environment) -> ProgramRun {
         let process = self.main_process();
+        let (program, arguments) = (self.file.to_string_lossy(), self.words.get(1..).unwrap_or_default());
+        let find = |word: &str| {
+            let places = [Some(caller), process.map(|it| &it.environment)].into_iter().flatten();
+            places.map(|it| it.absolute(word)).find(|file| file.is_file())
+        };
+        let script = ProgramRun::script(&program, arguments, |word| find(word).is_some());
+        // A process may have written its arguments into its first word, and a module has no file that is known.
+        let typed = self.words.first().filter(|_| self.status.is_some()).map_or(&*program, String::as_str);
+        let file = script.first().map_or(Some(self.file.clone()), |word| find(word));
         ProgramRun {
-            command: ProgramRun::names(&self.file.to_string_lossy(), self.words.get(1..).unwrap_or_default(), |word| {
-                PathBuf::from(word).is_file() || process.is_some_and(|it| it.environment.absolute(word).is_file())
+            command: ProgramRun::names(&program, arguments, |word| find(word).is_some()),
+            file: file.map(|file| files::show(files::resolved(file))),
+            start: Some(Start {
+                folder: files::show(files::resolved(caller.absolute("."))),
+                has_other_arguments: arguments.len() > script.len(),
+                words: [typed].into_iter().chain(script).map(str::to_owned).collect(),
             }),
             ending: self.status.map(crate::child::describe_end),
             has_failed: self.ended_badly() || self.printed_an_error(),

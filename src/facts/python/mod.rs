@@ -77,7 +77,10 @@ impl Python {
     /// The CUDA version that a package was built for: none for a build without CUDA.
     pub fn cuda_of(&self, package: &str) -> Result<Option<Version>, Unknown> {
         let Some(build) = self.builds.get(package) else {
-            return Err(Unknown(format!("The files of {} do not say what it was built for.", self.describe(package))));
+            return Err(Unknown::NotThere(format!(
+                "The files of {} do not say what it was built for.",
+                self.describe(package)
+            )));
         };
         Ok(build.starts_with(|c: char| c.is_ascii_digit()).then(|| Version::new(build)))
     }

@@ -16,9 +16,9 @@ use super::apply::{Console, Entry, Journal, Reversal, State, Transaction};
 use super::verify::{Baseline, Chain, Collateral, Link};
 use crate::causes;
 use crate::check::Claim;
-use crate::diagnose::{Diagnosis, Doctor, Subject};
+use crate::diagnose::{Diagnosis, Doctor, OtherTarget};
 use crate::job_control::JobControl;
-use crate::report::{Command, Ending, Mending, PlannedFix, Report, Severity, Trial, Verdict};
+use crate::report::{Command, Ending, FixEvent, Happening, Mending, PlannedFix, Severity, Trial, Verdict};
 use crate::request::Request;
 use planner::Planned;
 use world::{World, intended_changes};
@@ -27,13 +27,13 @@ use world::{World, intended_changes};
 pub struct Order {
     /// None means every error and warning.
     pub causes: Vec<String>,
-    pub subject: Option<Subject>,
+    pub subject: Option<OtherTarget>,
     /// The edits that an earlier round applied and took back, since they changed something else too.
     taken_back: Vec<Vec<Action>>,
 }
 
 impl Order {
-    pub fn new(causes: &[String], subject: Option<Subject>) -> Result<Self> {
+    pub fn new(causes: &[String], subject: Option<OtherTarget>) -> Result<Self> {
         let causes = causes.iter().map(|name| Ok(known_cause(name)?.to_owned())).collect::<Result<_>>()?;
         Ok(Self { causes, subject, taken_back: Vec::new() })
     }
@@ -144,6 +144,8 @@ impl<'a> Fixer<'a> {
         entry.restarts = world.restarts(&links);
         let id = entry.id;
         mending.id = Some(id);
+        let (causes, diff) = (entry.causes.clone(), entry.diff.clone());
+        let event = |happening, undo| FixEvent { id, happening, causes: causes.clone(), diff: diff.clone(), undo };
 
         let checked = transaction.apply(&mut entry).and_then(|()| {
             baseline.compare()?;
@@ -153,7 +155,8 @@ impl<'a> Fixer<'a> {
             Ok(after) => after,
             Err(failure) => {
                 take_back(&transaction, &entry, &failure, &mut mending);
-                self.note(&mending.run_before, &format!("Fix {id} for {} failed", entry.causes.join(", ")));
+                let undo = (mending.outcome == Ending::PartlyApplied).then(|| undo_command(id, &world.own));
+                self.doctor.history.note_fix(&mending.run_before, &event(Happening::Failed, undo));
                 let replaceable: Vec<_> = links.iter().filter(|link| !link.remedy.fallbacks.is_empty()).collect();
                 let goes_on =
                     failure.is::<Collateral>() && mending.outcome == Ending::TakenBack && !replaceable.is_empty();
@@ -162,7 +165,7 @@ impl<'a> Fixer<'a> {
             }
         };
         self.doctor.history.keep(&mut after.report);
-        self.note(&after.report.id, &format!("After fix {id}, for {}", entry.causes.join(", ")));
+        self.doctor.history.note_fix(&after.report.id, &event(Happening::Applied, Some(undo_command(id, &world.own))));
         (mending.verdict, mending.run_after) = (after.report.verdict, Some(after.report.id.clone()));
         mending.next = entry.restarts;
         if links.iter().any(|link| !world.can_show(link)) {
@@ -195,16 +198,10 @@ impl<'a> Fixer<'a> {
             })
             .collect()
     }
+}
 
-    /// A run that could not be stored has said so already.
-    fn note(&self, run: &str, note: &str) {
-        let _ = self.doctor.history.store().and_then(|store| store.set_note(&store.summary(run)?, Some(note)));
-    }
-
-    fn keep_with_note(&self, mut report: Report, note: &str) {
-        self.doctor.history.keep(&mut report);
-        self.note(&report.id, note);
-    }
+fn undo_command(id: u32, own: &Request) -> String {
+    format!("{} undo {id}", shlex::try_quote(&crate::fix::offer::own_name(&own.target)).unwrap_or_default())
 }
 
 fn rehearsal_of(chain: &Chain) -> Outcome {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::Fixer;
 use crate::fix::apply::{Console, Entry, Journal, Reversal, State, Transaction};
-use crate::report::{EnvironmentSource, JournalEntry, Undoing, wire_name};
+use crate::report::{EnvironmentSource, FixEvent, Happening, JournalEntry, Undoing, wire_name};
 use crate::request::Request;
 
 pub struct UndoPlan {
@@ -79,6 +79,9 @@ impl Fixer<'_> {
             return Ok(Undoing { summary: format!("Nothing has been changed: {refusal:#}."), ..undoing });
         }
         let undone = transaction.take_back(reversal, end);
+        if undone.is_ok() {
+            undoing.with.iter().chain([&id]).for_each(|&id| self.doctor.history.withdraw_undo(id));
+        }
         if end == State::Discarded {
             let summary = format!("Fix {id} stays for good, and nothing is kept for it.");
             return undone.map(|()| Undoing { is_discarded: true, summary, ..undoing });
@@ -87,12 +90,15 @@ impl Fixer<'_> {
             .with_context(|| format!("fix {id} is partly taken back, and `cudoctor undo {id}` goes on from there"))?;
 
         let mut summary = format!("Fix {id} is taken back.");
-        if let Ok(after) = self
+        if let Ok(mut after) = self
             .doctor
             .diagnose(&Request { environment: EnvironmentSource::FreshShell, rehearses: false, ..own.clone() }, console)
         {
             summary += &format!(" A new terminal now gets this: {}", after.report.summary);
-            self.keep_with_note(after.report, &format!("After undoing fix {id}, for {}", undoing.causes.join(", ")));
+            let (causes, diff) = (undoing.causes.clone(), undoing.diff.clone());
+            self.doctor.history.keep(&mut after.report);
+            let event = FixEvent { id, happening: Happening::Undone, causes, diff, undo: None };
+            self.doctor.history.note_fix(&after.report.id, &event);
         }
         Ok(Undoing { is_undone: true, summary, next: restarts, ..undoing })
     }

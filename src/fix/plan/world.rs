@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Fixer;
-use crate::diagnose::{Diagnosis, Subject};
+use crate::diagnose::{Diagnosis, OtherTarget};
 use crate::fix::action::{Action, Change, Remedy};
 use crate::fix::verify::{Link, VariableSource, may_lift_address_space_limit};
 use crate::job_control::JobControl;
@@ -14,7 +14,7 @@ use crate::target::{Launch, Target};
 pub struct World {
     /// As the caller made it.
     pub own: Request,
-    pub subject: Option<Subject>,
+    pub subject: Option<OtherTarget>,
     /// Of the first probe.
     pub target: Target,
     pub variables: VariableSource,
@@ -24,7 +24,7 @@ impl Fixer<'_> {
     /// With that world's own diagnosis.
     pub(super) fn world_of(
         &self,
-        subject: Option<Subject>,
+        subject: Option<OtherTarget>,
         own: &Request,
         first: &Diagnosis,
         control: &dyn JobControl,
@@ -33,7 +33,7 @@ impl Fixer<'_> {
         let mut world =
             World { own: own.clone(), subject, target: first.target.clone(), variables: VariableSource::Target };
         match world.subject {
-            Some(Subject::Service(_)) => return self.look(&world, &[], control).map(|unit| (world, unit)),
+            Some(OtherTarget::Service(_)) => return self.look(&world, &[], control).map(|unit| (world, unit)),
             Some(_) => return Ok((world, first.clone())),
             None => world.variables = VariableSource::NewTerminal,
         }
@@ -68,7 +68,7 @@ impl Fixer<'_> {
     /// Probes the world as it is now, with `links` applied.
     pub(super) fn look(&self, world: &World, links: &[Link], control: &dyn JobControl) -> Result<Diagnosis> {
         let own = Request { work: Work::Quick, environment: EnvironmentSource::Caller, ..world.own.clone() };
-        if let Some(Subject::Service(name)) = &world.subject {
+        if let Some(OtherTarget::Service(name)) = &world.subject {
             return self.doctor.as_service_would_start(name, &own, control);
         }
         control.progress("Starting a fresh login shell");
@@ -100,7 +100,7 @@ impl World {
     /// Whether a probe can see the link work before anything is restarted.
     pub fn can_show(&self, link: &Link) -> bool {
         let is_only_meant = self.variables == VariableSource::Target
-            && !matches!(self.subject, Some(Subject::Service(_)))
+            && !matches!(self.subject, Some(OtherTarget::Service(_)))
             && !intended_changes(link).is_empty();
         // Every child of this shell inherits its hard limit.
         let is_held_down = intended_changes(link).contains(&Change::LimitAddressSpace(None))
@@ -129,10 +129,10 @@ impl World {
     /// Why a fix has no place here, if it has none.
     pub fn refusal(&self, actions: &[Action]) -> Option<&'static str> {
         match self.subject {
-            Some(Subject::Container(_) | Subject::Image(_)) => {
+            Some(OtherTarget::Container(_) | OtherTarget::Image(_)) => {
                 Some("A container is made afresh from its image and its options, so the fix belongs there.")
             }
-            Some(Subject::Service(_))
+            Some(OtherTarget::Service(_))
                 if actions.iter().any(|it| matches!(it, Action::Edit(edit) if edit.file.ends_with(".service"))) =>
             {
                 Some("A unit is amended by a drop-in, and never edited.")
@@ -143,7 +143,7 @@ impl World {
 
     pub fn describe(&self, report: &Report) -> String {
         match (&self.subject, &self.variables) {
-            (Some(Subject::Service(_)), _) => format!("As the service would start now: {}", report.summary),
+            (Some(OtherTarget::Service(_)), _) => format!("As the service would start now: {}", report.summary),
             (_, VariableSource::NewTerminal) => format!("In a new terminal: {}", report.summary),
             _ => report.summary.clone(),
         }

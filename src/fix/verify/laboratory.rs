@@ -12,6 +12,7 @@ use super::shortfall::Seen;
 use super::variable_source::VariableSource;
 use crate::check::Machine;
 use crate::child::{self, Environment};
+use crate::examine::clean_environment;
 use crate::facts;
 use crate::fix::action::{Action, Change, Dialect, Intent, Outcome, Proof, Reader, Remedy};
 use crate::fix::apply::Draft;
@@ -152,6 +153,9 @@ impl<'a> Laboratory<'a> {
         facts::renew(&mut after.facts, &mut after.readings, &target, &probe, self.deadline);
         if self.is_out_of_time() {
             return Ok(Err(OUT_OF_TIME.to_owned()));
+        } else if after.fatal_settings().is_empty() {
+            // Another setting may have been hiding behind the one that is gone.
+            after.readings.works_without = clean_environment::works_without(supervisor, &after)?;
         }
         let after = Seen::of(after, true);
         self.known.push(Probed { changes, is_deep, after: after.clone() });

@@ -116,7 +116,10 @@ impl Trials<'_> {
             .filter(|it| it.severity == Severity::Error && !(is_after_a_guess && it.is_unexplained()));
         for hidden in chain.links.iter().map(|link| &link.claim).chain(last) {
             if self.claims.iter().all(|known| known.cause != hidden.cause) {
-                self.claims.push(hidden.clone().evidence("This shows only once the fault above is out of the way"));
+                self.claims.push(
+                    Claim { is_hidden: true, ..hidden.clone() }
+                        .evidence("This shows only once the fault above is out of the way"),
+                );
             }
         }
     }

@@ -25,7 +25,7 @@ pub struct Load {
 }
 
 impl Load {
-    pub(super) fn add(&mut self, sample: &Telemetry, link_is_loaded: bool) {
+    pub(super) fn add(&mut self, sample: &Telemetry, link_is_loaded: bool, processes_before: u32) {
         let raise = |highest: &mut Option<u32>, now: &Fact<u32>| *highest = now.value().max(*highest);
         self.samples += 1;
         raise(&mut self.highest_temperature_celsius, &sample.temperature_celsius);
@@ -41,7 +41,7 @@ impl Load {
             *self.throttled.entry(reason.clone()).or_default() += 1;
         }
         // One of the processes is the benchmark itself.
-        if sample.compute_processes.value() > Some(1) {
+        if sample.compute_processes.value() > Some(processes_before + 1) {
             self.in_use.get_or_insert_with(|| "another compute process started during the run".to_owned());
         }
     }

@@ -22,7 +22,7 @@ impl Measure {
         MEASURES.iter().find(|measure| measure.name.eq_ignore_ascii_case(name.trim()))
     }
 
-    pub(super) fn loads_the_link(&self) -> bool {
+    pub fn loads_the_link(&self) -> bool {
         self.name.ends_with("-pinned")
     }
 
@@ -50,32 +50,48 @@ const TERAFLOPS: &str = "TFLOP/s";
 const MICROSECONDS: &str = Benchmark::MICROSECONDS;
 
 pub static MEASURES: &[Measure] = &[
-    Measure::new("copy", GIGABYTES, memory::copy, "Device memory, a = b").steady(peak::memory, 0.5),
-    Measure::new("triad", GIGABYTES, memory::triad, "Device memory, a = b + s × c").steady(peak::memory, 0.5),
-    Measure::new("read", GIGABYTES, memory::read, "Device memory, the sum of an array").steady(peak::memory, 0.5),
-    Measure::new("h2d-pinned", GIGABYTES, transfer::upload_pinned, "Host to device, pinned").link_bound(),
-    Measure::new("d2h-pinned", GIGABYTES, transfer::download_pinned, "Device to host, pinned").link_bound(),
-    Measure::new("h2d-pageable", GIGABYTES, transfer::upload_pageable, "Host to device, pageable"),
-    Measure::new("d2h-pageable", GIGABYTES, transfer::download_pageable, "Device to host, pageable"),
-    Measure::new("fp32", TERAFLOPS, arithmetic::fp32, "FP32 multiply-add").steady(peak::fp32, 0.45),
-    Measure::new("fp64", TERAFLOPS, arithmetic::fp64, "FP64 multiply-add").steady(peak::fp64, 0.4),
-    Measure::new("fp16-tensor", TERAFLOPS, tensor::fp16, "FP16 tensor cores, FP32 sums").steady(peak::sixteen_bit, 0.2),
-    Measure::new("bf16-tensor", TERAFLOPS, tensor::bf16, "BF16 tensor cores")
+    Measure::new("copy", GIGABYTES, memory::copy, "Copying within the GPU's memory").steady(peak::memory, 0.5),
+    Measure::new("triad", GIGABYTES, memory::triad, "Reading two arrays in the GPU's memory, and writing a third")
+        .steady(peak::memory, 0.5),
+    Measure::new("read", GIGABYTES, memory::read, "Reading the GPU's memory").steady(peak::memory, 0.5),
+    Measure::new(
+        "h2d-pinned",
+        GIGABYTES,
+        transfer::upload_pinned,
+        "Copying to the GPU from RAM that is set aside for it",
+    )
+    .link_bound(),
+    Measure::new(
+        "d2h-pinned",
+        GIGABYTES,
+        transfer::download_pinned,
+        "Copying from the GPU to RAM that is set aside for it",
+    )
+    .link_bound(),
+    Measure::new("h2d-pageable", GIGABYTES, transfer::upload_pageable, "Copying to the GPU from ordinary RAM"),
+    Measure::new("d2h-pageable", GIGABYTES, transfer::download_pageable, "Copying from the GPU to ordinary RAM"),
+    Measure::new("fp32", TERAFLOPS, arithmetic::fp32, "Arithmetic in single precision").steady(peak::fp32, 0.45),
+    Measure::new("fp64", TERAFLOPS, arithmetic::fp64, "Arithmetic in double precision").steady(peak::fp64, 0.4),
+    Measure::new("fp16-tensor", TERAFLOPS, tensor::fp16, "The tensor cores, which multiply matrices, in FP16")
+        .steady(peak::sixteen_bit, 0.2),
+    Measure::new("bf16-tensor", TERAFLOPS, tensor::bf16, "The tensor cores in BF16")
         .steady(peak::sixteen_bit, 0.2)
         .on_request(),
-    Measure::new("tf32-tensor", TERAFLOPS, tensor::tf32, "TF32 tensor cores").steady(peak::tf32, 0.2).on_request(),
-    Measure::new("fp8-tensor", TERAFLOPS, tensor::fp8, "FP8 tensor cores").steady(peak::fp8, 0.2).on_request(),
-    Measure::new("launch-wait", MICROSECONDS, latency::launch_and_wait, "A kernel launch, waited for"),
-    Measure::new("launch-queued", MICROSECONDS, latency::launch_queued, "A kernel launch in a queue"),
-    Measure::new("small-copy", MICROSECONDS, latency::small_copy, "A 4 KiB copy to the host, waited for"),
+    Measure::new("tf32-tensor", TERAFLOPS, tensor::tf32, "The tensor cores in TF32")
+        .steady(peak::tf32, 0.2)
+        .on_request(),
+    Measure::new("fp8-tensor", TERAFLOPS, tensor::fp8, "The tensor cores in FP8").steady(peak::fp8, 0.2).on_request(),
+    Measure::new("launch-wait", MICROSECONDS, latency::launch_and_wait, "The time to start a kernel and wait for it"),
+    Measure::new("launch-queued", MICROSECONDS, latency::launch_queued, "The time to queue a kernel"),
+    Measure::new("small-copy", MICROSECONDS, latency::small_copy, "The time to fetch 4 KiB from the GPU"),
     Measure::new("managed", GIGABYTES, transfer::migrate_managed, "Managed memory moving to the GPU"),
     Measure::new("cublas", TERAFLOPS, blas::product, "A cuBLAS FP16 matrix product")
         .steady(peak::tensor, 0.2)
         .on_request(),
-    Measure::new("burn", TERAFLOPS, burn::burn, "Sustained FP32 with memory patterns")
+    Measure::new("burn", TERAFLOPS, burn::burn, "Lasting load, with results and memory checked")
         .steady(peak::fp32, 0.35)
         .on_request(),
-    Measure::new("peer-copy", GIGABYTES, peer::copy, "Device to each other device, the slowest pair").on_request(),
+    Measure::new("peer-copy", GIGABYTES, peer::copy, "Copying between GPUs, for the slowest pair").on_request(),
     Measure::new("pinned-ceiling", "GiB", limits::pinned_ceiling, "How much memory can be pinned").on_request(),
     Measure::new("spill", "GiB", limits::spill, "How much can be allocated at full speed").on_request(),
 ];

@@ -57,6 +57,7 @@ pub enum BenchEvent {
     /// Another program is using the GPU, as seen before anything was allocated.
     InUse(String),
     Started(String),
+    SecondsLeft(u64),
     Measured(Reading),
     Skipped(String),
 }

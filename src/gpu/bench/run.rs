@@ -68,6 +68,8 @@ impl GpuBench<'_> {
     fn measure(&mut self, supervisor: Supervisor, plan: &Plan, conditions: &Conditions, probe: &Probe) -> Result<()> {
         let own = self.gpu.index;
         let is_a_peer = |gpu: &&Gpu| gpu.index.is_some() && gpu.index != own && probe.passed(StepId::Kernel, gpu.index);
+        let before = probe.telemetry.iter().find(|now| self.gpu.has_uuid(&now.uuid));
+        let others = before.and_then(|now| now.compute_processes.value()).unwrap_or_default();
         while self.results.len() < plan.measures.len() {
             let measures = plan.measures[self.results.len()..].to_vec();
             let task = BenchTask {
@@ -87,6 +89,10 @@ impl GpuBench<'_> {
                         supervisor.control.progress(&format!("GPU {device}: measuring {name} ({number} of {count})"));
                         running = Measure::named(&name);
                     }
+                    Event::Bench(BenchEvent::SecondsLeft(seconds)) => {
+                        let (device, name) = (self.load.device, running?.name);
+                        supervisor.control.progress(&format!("GPU {device}: measuring {name}, {seconds} s left"));
+                    }
                     Event::Bench(BenchEvent::Measured(reading)) => self.results.push(Benchmark {
                         value: Some(reading.value),
                         spread: reading.spread,
@@ -97,7 +103,9 @@ impl GpuBench<'_> {
                     Event::Bench(BenchEvent::Skipped(why)) => {
                         self.results.push(self.blank(running.take()?, Status::Skipped, &why));
                     }
-                    Event::Sampled(sample) => self.load.add(&sample, running.is_some_and(Measure::loads_the_link)),
+                    Event::Sampled(sample) => {
+                        self.load.add(&sample, running.is_some_and(Measure::loads_the_link), others)
+                    }
                     _ => {}
                 }
                 None

@@ -26,6 +26,7 @@ pub struct Link<'a> {
     enrolment_token: Option<String>,
     silent_after_seconds: u32,
     only_visits: bool,
+    process: String,
     /// The viewer has accepted a nonce that no copy of this machine can have.
     is_identified: bool,
     /// The last run that the viewer has answered for. Those that it refused are offered again at the next start.
@@ -63,6 +64,7 @@ impl<'a> Link<'a> {
             enrolment_token,
             silent_after_seconds: two_periods + SILENT_AFTER_SECONDS,
             only_visits: schedule.once,
+            process: uuid::Uuid::new_v4().to_string(),
             has_become_a_clone: false,
             is_identified: false,
             offered_through: 0,
@@ -144,6 +146,7 @@ impl<'a> Link<'a> {
             agent_version: env!("CARGO_PKG_VERSION").to_owned(),
             turn: self.membership.turn,
             nonce: self.membership.nonce.clone(),
+            process: self.process.clone(),
             wait_seconds: 0,
             silent_after_seconds: self.silent_after_seconds,
             outcome: self.outcome.clone(),

@@ -176,7 +176,9 @@ impl Examiner<'_> {
             .history
             .last_run_in(Some(self.usual.environment))
             .and_then(|id| self.doctor.history.stored_run(&id).ok());
-        own.is_some_and(|own| (own.report.verdict == Verdict::Broken) != (run.verdict == Verdict::Broken))
+        own.is_some_and(|own| {
+            run.subject().is_shell() && (own.report.verdict == Verdict::Broken) != (run.verdict == Verdict::Broken)
+        })
     }
 
     fn answer(&self, offer: &Offer) -> Result<Report> {

@@ -49,6 +49,9 @@ pub struct CheckIn {
     /// Random, and new with each turn.
     #[schema(min_length = 32)]
     pub nonce: String,
+    /// Random, and new with each start of the agent.
+    #[serde(default)]
+    pub process: String,
     /// How long the viewer may hold the answer back while it has no request.
     pub wait_seconds: u32,
     pub silent_after_seconds: u32,

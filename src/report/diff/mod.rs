@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 pub use facts::comparable_facts;
 pub use reversal::put_back;
 
-use super::{Benchmark, Finding, Report, SLOWER_THAN_BEFORE, Severity, wire_name};
+use super::{Benchmark, Finding, Report, SLOWER_THAN_BEFORE, Severity, SubjectKind, wire_name};
 
 /// These come and go with the moment, on a machine that nobody has touched.
 const PASSING_CAUSES: [&str; 3] = ["gpu-busy", "driver-prints-output", "windows-drive-slow-io"];
@@ -74,6 +74,11 @@ impl Change {
             _ => None,
         }
     }
+
+    /// For a change of one entry of a variable. The home folder is `~` in it.
+    pub fn entry(&self) -> Option<&str> {
+        self.variable().and(self.path.get(3)).map(String::as_str)
+    }
 }
 
 impl Diff {
@@ -96,8 +101,14 @@ pub fn diff(from: &Report, to: &Report) -> Diff {
 }
 
 fn caveat(from: &Report, to: &Report) -> Option<String> {
-    if from.host.id != to.host.id || from.environment.is_like(&to.environment) {
+    let (subjects, is_alike) = ([from, to].map(Report::subject), from.environment.source == to.environment.source);
+    if from.host.id != to.host.id || (subjects[0] == subjects[1] && (is_alike || !subjects[0].is_shell())) {
         return None;
+    } else if subjects.iter().all(|subject| subject.kind == SubjectKind::Program) {
+        let [one, other] = subjects.map(|subject| subject.id);
+        return Some(format!(
+            "One run watched {one}, and the other {other}. What differs between them need not have changed."
+        ));
     }
     let (one, other) = (from.environment.describe(), to.environment.describe());
     Some(format!("One run probed {one}, and the other {other}. What differs between them need not have changed."))

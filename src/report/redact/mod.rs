@@ -27,7 +27,7 @@ static PATH_OR_ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\S*[/\\@]\S
 pub fn redact(report: &mut Value) {
     let names = Names::in_report(report);
     let quotes = names.hidden_in_quotes(report);
-    let mut gpus = Vec::new();
+    let own_id = text_at(report, "/host/id");
     for_each_string(report, &mut |place, text| {
         if LEFT_ALONE.contains(&place.field) {
             return;
@@ -36,11 +36,10 @@ pub fn redact(report: &mut Value) {
             Some(hidden) => hidden.clone(),
             None => names.hide_in_paths(&with_quotes_replaced(text, &quotes)),
         };
-        *text = number_gpus(text, &mut gpus);
+        *text = hide_gpus(text, &own_id);
     });
 
-    // Only its hash, so that one host's exports still go together.
-    let host_id = format!("{:.32x}", Sha256::digest(text_at(report, "/host/id")));
+    let host_id = hidden_host_id(&own_id);
     let hidden = [
         ("/host/id", host_id.as_str()),
         ("/host/name", "host"),
@@ -53,6 +52,11 @@ pub fn redact(report: &mut Value) {
         }
     }
     report["redacted"] = true.into();
+}
+
+/// Only its hash, so that one host's exports still go together.
+pub fn hidden_host_id(id: &str) -> String {
+    format!("{:.32x}", Sha256::digest(id))
 }
 
 struct Names {
@@ -141,15 +145,12 @@ fn with_quotes_replaced(text: &str, quotes: &BTreeMap<String, String>) -> String
     text
 }
 
-fn number_gpus(text: &str, seen: &mut Vec<String>) -> String {
-    let numbered = GPU_UUID.replace_all(text, |found: &Captures| {
-        let start = found[2].to_lowercase();
-        if !seen.contains(&start) {
-            seen.push(start.clone());
-        }
-        format!("{}-hidden-{}", &found[1], seen.iter().position(|known| *known == start).unwrap_or_default())
-    });
-    numbered.into_owned()
+/// A GPU has one alias in all of a host's exports. The host's id, which none of them shows, keeps it from being guessed.
+fn hide_gpus(text: &str, host_id: &str) -> String {
+    let alias = |found: &Captures| {
+        format!("{}-hidden-{:.8x}", &found[1], Sha256::digest(format!("{host_id} {}", found[2].to_lowercase())))
+    };
+    GPU_UUID.replace_all(text, alias).into_owned()
 }
 
 fn text_at(report: &Value, pointer: &str) -> String {

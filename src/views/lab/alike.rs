@@ -9,10 +9,10 @@ use crate::store::HostState;
 
 /// It is known to work now, and at its usual speed.
 pub fn is_a_yardstick(host: &HostState) -> bool {
-    host.works() && !host.silent && !host.revoked && host.slowdowns.is_empty()
+    host.works() && !host.silent && !host.revoked && !host.has_a_faulty_gpu()
 }
 
-/// The one that has the most in common with this one: the same GPU above all, and then no warning.
+/// The one that has the most in common with this one: the same GPU above all, then its usual speed, and then no warning.
 pub fn most_alike<'a>(host: &HostState, hosts: &'a [Arc<HostState>]) -> Option<&'a HostState> {
     let has_its_gpu = |other: &HostState| other.fact(profile::GPU) == host.fact(profile::GPU);
     let (alike, unlike): (Vec<_>, Vec<_>) =
@@ -24,12 +24,13 @@ fn best_of<'a>(host: &HostState, others: &[&'a HostState]) -> Option<&'a HostSta
     let missing =
         |of: &BTreeMap<_, _>, from: &BTreeMap<_, _>| of.iter().filter(|&(key, it)| from.get(key) != Some(it)).count();
     let (slow, mut differences) = (odd_hosts(others), HashMap::new());
-    let fit = others
-        .iter()
-        .copied()
-        .filter(|other| is_a_yardstick(other) && other.id != host.id && !slow.contains(other.id.as_str()));
+    let fit = others.iter().copied().filter(|other| is_a_yardstick(other) && other.id != host.id);
     fit.min_by_key(|other| {
         let count = || missing(&host.facts, &other.facts) + missing(&other.facts, &host.facts);
-        (other.verdict() != "ok", *differences.entry(other.likeness).or_insert_with(count))
+        (
+            slow.contains(other.id.as_str()),
+            other.verdict != "ok",
+            *differences.entry(other.likeness).or_insert_with(count),
+        )
     })
 }

@@ -30,10 +30,10 @@ pub fn grid<'a>(hosts: impl Iterator<Item = &'a HostState>) -> Grid<'a> {
     let compared = |host: &'a HostState| host.facts.iter().filter(|(label, _)| *label != WSL_NAME);
     let mut alike = BTreeMap::<_, Vec<_>>::new();
     for host in hosts.filter(|host| host.latest.is_some()) {
-        alike.entry((host.verdict(), host.likeness)).or_default().push(host);
+        alike.entry((host.verdict.as_str(), host.likeness)).or_default().push(host);
     }
     let mut kinds: Vec<_> = alike.into_values().collect();
-    kinds.sort_by_key(|kind| (kind[0].verdict() != "broken", Reverse(kind.len()), kind[0].title()));
+    kinds.sort_by_key(|kind| (kind[0].verdict != "broken", Reverse(kind.len()), kind[0].title()));
     let (working, others): (Vec<_>, Vec<_>) = kinds.iter().partition(|kind| kind[0].works());
     let others = others.into_iter().take(MOST_COLUMNS - working.len().min(KEPT_FOR_WORKING_HOSTS));
     let columns: Vec<_> = others.chain(working.iter().copied()).take(MOST_COLUMNS).cloned().collect();
@@ -42,7 +42,7 @@ pub fn grid<'a>(hosts: impl Iterator<Item = &'a HostState>) -> Grid<'a> {
         let cell = |kind: &Vec<&'a HostState>| {
             let text = kind[0].fact(label);
             let is_unseen = !working.is_empty() && working.iter().all(|other| other[0].fact(label) != text);
-            Cell { text, is_suspect: kind[0].verdict() == "broken" && is_unseen }
+            Cell { text, is_suspect: kind[0].verdict == "broken" && is_unseen }
         };
         Row { label, cells: columns.iter().map(cell).collect() }
     };

@@ -38,11 +38,11 @@ impl Tally {
         let mut tally = Self { all: hosts.len(), ..Self::default() };
         for host in hosts {
             tally.silent += usize::from(host.silent);
-            match host.verdict() {
+            match host.verdict.as_str() {
                 "broken" => tally.broken += 1,
                 _ if host.silent => {}
                 _ if host.works() => tally.working += 1,
-                _ if host.cause() == Some("gpu-busy") => tally.busy += 1,
+                _ if host.cause.as_deref() == Some("gpu-busy") => tally.busy += 1,
                 _ => tally.unknown += 1,
             }
         }
@@ -76,8 +76,8 @@ impl Tally {
 /// The causes that break the most hosts come first.
 pub fn causes<'a>(hosts: &[&'a HostState]) -> Vec<CauseGroup<'a>> {
     let mut by_cause = BTreeMap::<_, Vec<_>>::new();
-    for (cause, &host) in hosts.iter().filter_map(|host| Some((host.cause()?, host))) {
-        by_cause.entry((cause, host.verdict())).or_default().push(host);
+    for (cause, &host) in hosts.iter().filter_map(|host| Some((host.cause.as_deref()?, host))) {
+        by_cause.entry((cause, host.verdict.as_str())).or_default().push(host);
     }
     let group = |((id, verdict), hosts)| CauseGroup {
         id,
@@ -107,6 +107,7 @@ fn host(name: &str, verdict: &str, facts: &[(&str, &str)]) -> HostState {
     HostState {
         id: name.to_owned(),
         name: name.to_owned(),
+        verdict: verdict.to_owned(),
         latest: Some(latest.into()),
         likeness,
         facts: facts.into(),

@@ -7,13 +7,11 @@ use jiff::Timestamp;
 
 use crate::gpu::bench::{MEASURES, Measure};
 use crate::report::Benchmark;
-use crate::report::profile::Figures;
 use crate::report::units;
 use crate::store::{HostState, MeasuredGpu};
 
-const MOST_COLUMNS: usize = 6;
-/// With two, there is no telling which is the odd one.
-const FEWEST_TO_JUDGE: usize = 3;
+/// A host's own page has all of its GPUs, however many.
+const MOST_COLUMNS: usize = 16;
 /// Cards of one model differ in their clocks and cooling, on top of a measure's own noise.
 const BETWEEN_CARDS: f64 = 0.08;
 
@@ -29,8 +27,8 @@ pub struct Model<'a> {
 pub struct Card<'a> {
     pub host: &'a HostState,
     pub device: u32,
-    model: &'a str,
     figures: &'a [Option<f64>],
+    times: &'a [Option<Timestamp>],
 }
 
 pub struct Row {
@@ -50,13 +48,7 @@ pub struct Cell {
 impl Card<'_> {
     /// When its last figure was taken.
     pub fn measured_at(&self) -> Option<Timestamp> {
-        self.times().into_values().max()
-    }
-
-    fn times(&self) -> BTreeMap<String, Timestamp> {
-        let mut all: Figures = serde_json::from_str(&self.host.figure_times).unwrap_or_default();
-        let own = all.remove(self.model).and_then(|mut gpus| gpus.remove(&self.device)).unwrap_or_default();
-        own.into_iter().filter_map(|(name, second)| Some((name, Timestamp::from_second(second as i64).ok()?))).collect()
+        self.times.iter().flatten().max().copied()
     }
 }
 
@@ -81,8 +73,8 @@ pub(super) fn odd_hosts<'a>(hosts: &[&'a HostState]) -> HashSet<&'a str> {
 fn by_model<'a>(hosts: &[&'a HostState]) -> BTreeMap<&'a str, Vec<Card<'a>>> {
     let mut by_model = BTreeMap::<_, Vec<_>>::new();
     for &host in hosts {
-        for MeasuredGpu { model, device, figures } in host.gpus.iter() {
-            by_model.entry(model.as_str()).or_default().push(Card { host, device: *device, model, figures });
+        for MeasuredGpu { model, device, figures, times } in host.gpus.iter() {
+            by_model.entry(model.as_str()).or_default().push(Card { host, device: *device, figures, times });
         }
     }
     by_model
@@ -94,15 +86,14 @@ fn model<'a>(name: &'a str, mut gpus: Vec<Card<'a>>, first: Option<&str>) -> Mod
     gpus.sort_by_cached_key(|gpu| {
         (Some(gpu.host.id.as_str()) != first, Reverse(norms.iter().filter_map(|norm| norm.shortfall(gpu)).max()))
     });
-    gpus.truncate(MOST_COLUMNS);
-    let times: Vec<_> = gpus.iter().map(Card::times).collect();
+    gpus.truncate(MOST_COLUMNS.max(gpus.iter().filter(|gpu| Some(gpu.host.id.as_str()) == first).count()));
     let row = |norm: &Norm| {
-        let cell = |(gpu, times): (&Card, &BTreeMap<String, Timestamp>)| Cell {
+        let cell = |gpu: &Card| Cell {
             figure: gpu.figures[norm.index].map(units::significant).unwrap_or_default(),
             shortfall: norm.shortfall(gpu),
-            earlier: times.get(norm.measure.name).filter(|&time| Some(time) != times.values().max()).copied(),
+            earlier: gpu.times[norm.index].filter(|&time| Some(time) != gpu.measured_at()),
         };
-        let cells = gpus.iter().zip(&times).map(cell).collect();
+        let cells = gpus.iter().map(cell).collect();
         Row { measure: norm.measure, median: units::significant(norm.median), cells }
     };
     Model { name, count, rows: norms.iter().map(row).collect(), gpus }
@@ -113,6 +104,8 @@ struct Norm {
     index: usize,
     measure: &'static Measure,
     median: f64,
+    /// What each card is held against. Of two, the median would hide half of a loss, so it is the faster.
+    usual: f64,
     /// None where no card can be called odd.
     usual_loss: Option<f64>,
 }
@@ -127,12 +120,14 @@ impl Norm {
         let (measure, count) = (&MEASURES[index], values.len());
         let middle = [count.checked_sub(1)? / 2, count / 2];
         let [low, high] = middle.map(|place| *values.select_nth_unstable_by(place, f64::total_cmp).1);
-        let noise = Benchmark::noise_of(measure.name).filter(|_| count >= FEWEST_TO_JUDGE);
-        Some(Self { index, measure, median: f64::midpoint(low, high), usual_loss: noise.map(|it| it + BETWEEN_CARDS) })
+        let (median, faster) =
+            (f64::midpoint(low, high), if Benchmark::loss(measure.unit, low, high) > 0.0 { high } else { low });
+        let usual_loss = Benchmark::noise_of(measure.name).map(|noise| noise + BETWEEN_CARDS);
+        Some(Self { index, measure, median, usual: if count == 2 { faster } else { median }, usual_loss })
     }
 
     fn shortfall(&self, gpu: &Card) -> Option<u32> {
-        let loss = Benchmark::loss(self.measure.unit, gpu.figures[self.index]?, self.median);
+        let loss = Benchmark::loss(self.measure.unit, gpu.figures[self.index]?, self.usual);
         (loss > self.usual_loss?).then(|| (loss * 100.0).round() as u32)
     }
 }
@@ -145,8 +140,12 @@ mod tests {
     use super::*;
 
     fn odd_ones(measure: &str, gpus: &[(&str, f64)]) -> Vec<u32> {
+        let card = |model: &str, value| {
+            serde_json::from_value(json!({"id": "", "number": 0, "model": model, "figures": {measure: [value, null]}}))
+                .unwrap()
+        };
         let measured = |&(model, value): &(&str, f64)| HostState {
-            gpus: MeasuredGpu::all(&serde_json::from_value(json!({model: {"0": {measure: value}}})).unwrap(), model),
+            gpus: [MeasuredGpu::of(&card(model, value))].into(),
             ..host("box", "ok", &[("GPU", model)])
         };
         let hosts: Vec<_> = gpus.iter().map(measured).collect();
@@ -155,10 +154,11 @@ mod tests {
     }
 
     #[test]
-    fn only_a_clear_loss_against_enough_of_the_same_model_is_odd() {
+    fn only_a_clear_loss_against_others_of_the_same_model_is_odd() {
         assert_eq!(odd_ones("copy", &[("A", 100.0), ("A", 101.0), ("A", 60.0), ("B", 10.0)]), [40]);
         assert_eq!(odd_ones("launch-wait", &[("A", 10.0), ("A", 10.0), ("A", 1.0), ("A", 100.0)]), [90]);
         assert!(odd_ones("copy", &[("A", 100.0), ("A", 110.0), ("A", 85.0)]).is_empty());
-        assert!(odd_ones("copy", &[("A", 100.0), ("A", 10.0)]).is_empty());
+        assert_eq!(odd_ones("copy", &[("A", 100.0), ("A", 40.0)]), [60]);
+        assert!(odd_ones("copy", &[("A", 100.0), ("A", 85.0)]).is_empty());
     }
 }

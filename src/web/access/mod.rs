@@ -43,6 +43,8 @@ pub fn needed(method: &Method, path: &str) -> Option<Role> {
         _ if path.starts_with("/api/agent/") => Some(Role::Host),
         // These two probe the machine.
         "/api/probe" | "/machine" => Some(Role::Admin),
+        // These hold a join line, and a log that an admin has pasted.
+        _ if path.starts_with("/invite/") || path.starts_with("/explain/") => Some(Role::Admin),
         _ if method.is_safe() || path == "/sign-out" => Some(Role::Read),
         _ => Some(Role::Admin),
     }

@@ -15,11 +15,12 @@ use serde_json::{Value, json};
 use super::Reply;
 use crate::history::{LONGEST_NAME, check_id};
 use crate::lab::agent::protocol::{
-    Answer, CheckIn, HEARTBEAT, HEARTBEAT_PATIENCE_SECONDS, Joining, LONGEST_WAIT_SECONDS, Offer, PROTOCOL, Starting,
+    Answer, CheckIn, HEARTBEAT_PATIENCE_SECONDS, Joining, LONGEST_WAIT_SECONDS, Offer, PROTOCOL, Starting,
 };
 use crate::lab::{Applicant, Contact, HostRequest, Standing, Visit};
 use crate::report::Report;
 use crate::web::access::Caller;
+use crate::web::presence::TIME_TO_RETURN;
 use crate::web::{Problem, Service, allowance, input};
 
 const SHORTEST_SECRET: usize = 32;
@@ -50,12 +51,14 @@ pub async fn check_in(
     body: Bytes,
 ) -> Result<Response, Problem> {
     let check_in: CheckIn = message(&body)?;
-    check(&check_in.nonce, &[&check_in.name, &check_in.agent_version])?;
+    check(&check_in.nonce, &[&check_in.name, &check_in.agent_version, &check_in.process])?;
     let patience = Duration::from_secs(check_in.wait_seconds.min(LONGEST_WAIT_SECONDS).into());
-    if check_in.working_on.is_none() && check_in.outcome.is_none() && !check_in.insists {
-        give_way_to_the_connected(&service, &caller.host, check_in.turn).await?;
+    let (process, stays) = (check_in.process.clone(), !check_in.only_visits && check_in.silent_after_seconds > 0);
+    let is_working = check_in.working_on.is_some();
+    if !check_in.insists {
+        give_way_to_the_connected(&service, &caller.host, &check_in).await?;
     }
-    let (mut bell, host) = (service.bells.listen(&caller.host), caller.host.clone());
+    let (mut bell, host) = (service.presence.listen(&caller.host), caller.host.clone());
     let noted = service.ask(move |doctor| {
         let CheckIn {
             ref name, ref agent_version, turn, ref nonce, silent_after_seconds, only_visits, insists, ..
@@ -69,12 +72,18 @@ pub async fn check_in(
         return Err(Problem::new(StatusCode::CONFLICT, "a later check-in has come with this token"));
     }
     let clone = standing == Standing::Clone;
-    if clone || request.is_some() || patience.is_zero() {
+    let is_answered_now = clone || request.is_some() || patience.is_zero();
+    if !clone {
+        service.presence.note(&caller.host, &process, is_answered_now && (stays || is_working || request.is_some()));
+    }
+    if is_answered_now {
         return Ok(Json(answer(clone, request)).into_response());
     }
     // The headers go at once and only the body waits, which frees all that the request held: half a connection's memory.
     let later = stream::once(async move {
-        let request = match tokio::time::timeout(patience, bell.changed()).await {
+        let rung = tokio::time::timeout(patience, bell.changed()).await;
+        service.presence.note(&caller.host, &process, true);
+        let request = match rung {
             Ok(_) => service.ask(move |doctor| doctor.history.lab().next_request(&caller.host)).await,
             Err(_) => Ok(None),
         };
@@ -88,22 +97,16 @@ fn answer(clone: bool, request: Option<HostRequest>) -> Answer {
     Answer { clone, request: request.map(|request| Offer { id: request.id, job: request.job }) }
 }
 
-/// A copy of a running host sends the very check-in that the host has sent, or will next. So where the host seems to
-/// be connected, it gets a moment to move on to a later turn, which shows that this check-in is not its own.
-async fn give_way_to_the_connected(service: &Service, host: &str, turn: u32) -> Result<(), Problem> {
-    let id = host.to_owned();
-    if !service.bells.is_heard_by(host)
-        && !service.ask(move |doctor| doctor.history.lab().has_running_request(&id)).await?
-    {
-        return Ok(());
-    }
-    service.bells.ring(host);
-    let deadline = Instant::now() + HEARTBEAT.mul_f32(2.5);
-    while Instant::now() < deadline {
+/// Where another process is connected as this host, it gets a moment to move on to a later turn, which shows that this
+/// check-in is a copy's.
+async fn give_way_to_the_connected(service: &Service, host: &str, check_in: &CheckIn) -> Result<(), Problem> {
+    let deadline = Instant::now() + 2 * TIME_TO_RETURN;
+    while service.presence.is_held_by_another(host, &check_in.process) && Instant::now() < deadline {
         let id = host.to_owned();
-        if service.ask(move |doctor| doctor.history.lab().turn_of(&id)).await? > turn {
+        if service.ask(move |doctor| doctor.history.lab().turn_of(&id)).await? > check_in.turn {
             break;
         }
+        service.presence.ring(host);
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
     Ok(())

@@ -43,7 +43,7 @@ pub struct Label {
     pub label: String,
 }
 
-/// Every host with its latest run, the broken first.
+/// Every host with what stands on it, the broken first.
 #[utoipa::path(get, path = "/api/hosts", responses((status = 200, description = "The hosts", body = Hosts)))]
 pub async fn list_hosts(State(service): State<Service>) -> Reply<Hosts> {
     Ok(Json(Hosts { hosts: service.hosts().await? }))

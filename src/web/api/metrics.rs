@@ -8,10 +8,11 @@ use axum::response::IntoResponse;
 use prometheus::{GaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
 
 use crate::gpu::bench::MEASURES;
+use crate::report::wire_name;
 use crate::store::HostState;
 use crate::web::{Problem, Service};
 
-/// The state of each host that is not revoked, from its latest run. A scrape probes nothing.
+/// The state of each host that is not revoked. A scrape probes nothing.
 #[utoipa::path(get, path = "/metrics", responses((status = 200, description = "Prometheus' text format", body = String)))]
 pub async fn metrics(State(service): State<Service>) -> Result<impl IntoResponse, Problem> {
     let hosts = service.hosts().await?;
@@ -28,8 +29,9 @@ fn text(hosts: &[Arc<HostState>]) -> prometheus::Result<String> {
     gauge("build_info", "This viewer's version.", &["version"])?
         .with_label_values(&[env!("CARGO_PKG_VERSION")])
         .set(1.0);
-    let verdict = of_hosts("host_verdict", "1, with the latest run's verdict and cause.", &["verdict", "cause"])?;
-    let broken = of_hosts("host_broken", "1 if the latest run found CUDA broken.", &[])?;
+    let verdict = of_hosts("host_verdict", "1, with the host's verdict and cause.", &["verdict", "cause"])?;
+    let broken = of_hosts("host_broken", "1 if an error stands on its shell or on a GPU.", &[])?;
+    let finding = of_hosts("finding", "1 for each finding that stands.", &["subject", "cause", "severity"])?;
     let silent = of_hosts("host_silent", "1 if the host's agent is overdue.", &[])?;
     let contact = of_hosts("host_last_contact_timestamp_seconds", "When the agent last checked in.", &[])?;
     let figure = of_hosts("benchmark", "The latest figure that counts.", &["gpu", "device", "measure", "unit"])?;
@@ -38,8 +40,11 @@ fn text(hosts: &[Arc<HostState>]) -> prometheus::Result<String> {
         let set = |gauge: &GaugeVec, labels: &[&str], value| {
             gauge.with_label_values(&[&[host.plain_title(), &host.id], labels].concat()).set(value);
         };
-        set(&verdict, &[host.verdict(), host.cause().unwrap_or_default()], 1.0);
-        set(&broken, &[], f64::from(host.verdict() == "broken"));
+        set(&verdict, &[host.verdict.as_str(), host.cause.as_deref().unwrap_or_default()], 1.0);
+        set(&broken, &[], f64::from(host.verdict == "broken"));
+        for it in host.standing.iter() {
+            set(&finding, &[&it.subject.title(), &it.cause, &wire_name(it.severity)], 1.0);
+        }
         set(&silent, &[], f64::from(host.silent));
         host.last_contact.inspect(|time| set(&contact, &[], time.as_second() as f64));
         for gpu in host.gpus.iter() {

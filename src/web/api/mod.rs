@@ -62,6 +62,7 @@ fn api() -> OpenApiRouter<Service> {
         .routes(routes!(runs::run, runs::annotate))
         .routes(routes!(runs::export))
         .routes(routes!(runs::accept, runs::stop_accepting))
+        .routes(routes!(runs::forget))
         .routes(routes!(runs::diff))
         .routes(routes!(hosts::list_hosts))
         .routes(routes!(hosts::host, hosts::label, hosts::remove))

@@ -90,7 +90,7 @@ pub async fn accept(
     State(service): State<Service>,
     Path((id, cause)): Path<(String, String)>,
 ) -> Result<StatusCode, Problem> {
-    service.ask(move |doctor| doctor.history.accept(&id, &cause, true)).await.map(|()| StatusCode::NO_CONTENT)
+    service.ask(move |doctor| doctor.history.accept(Some(&id), &cause, true)).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Makes it a warning again.
@@ -99,7 +99,13 @@ pub async fn stop_accepting(
     State(service): State<Service>,
     Path((id, cause)): Path<(String, String)>,
 ) -> Result<StatusCode, Problem> {
-    service.ask(move |doctor| doctor.history.accept(&id, &cause, false)).await.map(|()| StatusCode::NO_CONTENT)
+    service.ask(move |doctor| doctor.history.accept(Some(&id), &cause, false)).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Says that the shell, program, service or container of this run is gone, so that its findings no longer stand.
+#[utoipa::path(post, path = "/api/runs/{id}/forget", responses((status = 204, description = "They no longer stand")))]
+pub async fn forget(State(service): State<Service>, Path(id): Path<String>) -> Result<StatusCode, Problem> {
+    service.ask(move |doctor| doctor.history.forget(&id)).await.map(|_| StatusCode::NO_CONTENT)
 }
 
 /// What changed between two runs, of one host or of two.

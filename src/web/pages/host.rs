@@ -29,6 +29,12 @@ struct HostPage<'a> {
     models: Vec<Model<'a>>,
 }
 
+impl HostPage<'_> {
+    fn is_this_machine(&self) -> bool {
+        self.host.latest.as_ref().is_some_and(|run| !run.imported)
+    }
+}
+
 #[derive(Deserialize)]
 pub struct Label {
     label: String,
@@ -61,11 +67,11 @@ pub async fn page(State(service): State<Service>, site: Site, Path(id): Path<Str
 
 pub async fn compare(State(service): State<Service>, Path(id): Path<String>) -> PageResult {
     let (host, all) = with_others(&service, id).await?;
-    let ends = most_alike(&host, &all).and_then(|alike| alike.latest.as_ref()).zip(host.latest.as_ref());
-    let (from, to) = ends.ok_or_else(|| {
-        Problem::not_found("no other host is known to work at its usual speed, or this one has no run yet")
-    })?;
-    go_to(&format!("/diff?from={}&to={}", from.id, to.id))
+    match most_alike(&host, &all).and_then(|alike| alike.present.as_ref()).zip(host.telling_run.as_ref()) {
+        Some((from, to)) => go_to(&format!("/diff?from={}&to={to}", from.id)),
+        // The last working host may have gone since the link was shown.
+        None => go_to(&format!("/hosts/{}", host.id)),
+    }
 }
 
 pub async fn probe(
@@ -113,8 +119,7 @@ impl Confirmation {
 }
 
 async fn with_others(service: &Service, id: String) -> Result<(Arc<HostState>, Vec<Arc<HostState>>), Problem> {
-    let (host, all) =
-        (service.ask(move |doctor| doctor.history.lab().host_named(&id)).await?, service.hosts_for_pages().await?);
+    let (host, all) = (service.ask(move |doctor| doctor.history.lab().host_named(&id)).await?, service.hosts().await?);
     // The list has the title that tells it from hosts of the same name.
     Ok((all.iter().find(|listed| listed.id == host.id).cloned().unwrap_or_else(|| host.into()), all))
 }

@@ -8,7 +8,7 @@ use super::form::Fields;
 use super::{PageResult, go_to, report, show};
 use crate::diagnose::{INTERRUPTED, Job, JobState};
 use crate::request::Request;
-use crate::views::Site;
+use crate::views::{Around, Site};
 use crate::web::options::Options;
 use crate::web::{Problem, Service};
 
@@ -57,7 +57,7 @@ pub async fn show_state(service: &Service, mut site: Site, job: &Job) -> PageRes
     match job.state() {
         JobState::Done(report) if report.was_stored() => go_to(&format!("/runs/{}", report.id)),
         // It has no address but this one.
-        JobState::Done(report) => report::show_report(service, site, &report, None, Vec::new()).await,
+        JobState::Done(report) => report::show_report(service, site, &report, None, Around::default()).await,
         JobState::Failed(error) => Err(Problem::of(&error)),
         state => show(&JobPage { site, job, state }),
     }

@@ -1,5 +1,6 @@
 //! The lab's page, and the line with which hosts join.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use askama::Template;
@@ -8,16 +9,19 @@ use axum::http::HeaderMap;
 use axum::response::{Html, IntoResponse};
 use serde::{Deserialize, Serialize};
 
+use super::shelf::Shelf;
 use super::{PageResult, go_to, show};
-use crate::lab::Token;
+use crate::lab::{HostRequest, Token};
 use crate::report::profile::{DRIVER, GPU};
 use crate::store::HostState;
 use crate::views::Site;
 use crate::views::lab::{self, CauseGroup, Grid, Model, Tally};
-use crate::web::Service;
 use crate::web::lab::Invitation;
+use crate::web::{Problem, Service};
 
 const HOSTS_ON_A_PAGE: usize = 100;
+
+static INVITATIONS: Shelf<Invitation> = Shelf::new();
 
 #[derive(Template)]
 #[template(path = "lab.html")]
@@ -33,6 +37,8 @@ struct LabPage<'a> {
     has_members: bool,
     any_works: bool,
     open_requests: u32,
+    /// By host.
+    failed_requests: HashMap<String, HostRequest>,
     causes: Vec<CauseGroup<'a>>,
     grid: Grid<'a>,
     models: Vec<Model<'a>>,
@@ -42,7 +48,7 @@ struct LabPage<'a> {
 #[template(path = "invitation.html")]
 struct InvitationPage {
     site: Site,
-    invitation: Invitation,
+    invitation: Arc<Invitation>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -58,7 +64,9 @@ pub struct Narrowing {
 
 impl Narrowing {
     fn matches(&self, host: &HostState, lower_case_words: &str) -> bool {
-        if self.cause.is_some() && host.cause() != self.cause.as_deref() {
+        let has =
+            |cause: &String| host.cause.as_ref() == Some(cause) || host.standing.iter().any(|it| it.cause == *cause);
+        if self.cause.as_ref().is_some_and(|cause| !has(cause)) {
             return false;
         } else if lower_case_words.is_empty() {
             return true;
@@ -73,8 +81,8 @@ impl Narrowing {
         let texts = [
             host.title(),
             &host.name,
-            host.verdict(),
-            host.cause().unwrap_or_default(),
+            host.verdict.as_str(),
+            host.cause.as_deref().unwrap_or_default(),
             state,
             host.fact(GPU),
             host.fact(DRIVER),
@@ -100,7 +108,7 @@ impl LabPage<'_> {
 }
 
 pub async fn overview(State(service): State<Service>, site: Site, Query(narrowing): Query<Narrowing>) -> PageResult {
-    let all = service.hosts_for_pages().await?;
+    let all = service.hosts().await?;
     let page = service.ask(move |doctor| {
         let all: Vec<&HostState> = all.iter().map(Arc::as_ref).collect();
         let words = narrowing.q.trim().to_lowercase();
@@ -108,6 +116,8 @@ pub async fn overview(State(service): State<Service>, site: Site, Query(narrowin
         let current: Vec<_> = all.iter().copied().filter(|host| !host.revoked).collect();
         let chosen: Vec<_> = all.iter().copied().filter(is_chosen).collect();
         let from_this_page = chosen.get(narrowing.skip..).unwrap_or_default();
+        let mut failed_requests = doctor.history.lab().failed_requests()?;
+        all.iter().filter(|host| host.revoked).for_each(|host| _ = failed_requests.remove(&host.id));
         let page = LabPage {
             invitations: if site.is_reader { Vec::new() } else { doctor.history.lab().invitations()? },
             site,
@@ -119,6 +129,7 @@ pub async fn overview(State(service): State<Service>, site: Site, Query(narrowin
             has_members: all.iter().copied().any(HostState::takes_requests),
             any_works: all.iter().copied().any(lab::is_a_yardstick),
             open_requests: doctor.history.lab().open_requests()?,
+            failed_requests,
             causes: lab::causes(&current),
             grid: lab::grid(current.iter().copied().filter(|host| host.works() || is_chosen(host))),
             models: lab::models(&current, None),
@@ -128,8 +139,13 @@ pub async fn overview(State(service): State<Service>, site: Site, Query(narrowin
     Ok(Html(page.await?).into_response())
 }
 
-pub async fn invite(State(service): State<Service>, site: Site, headers: HeaderMap) -> PageResult {
-    show(&InvitationPage { site, invitation: service.invite(&headers).await? })
+pub async fn invite(State(service): State<Service>, headers: HeaderMap) -> PageResult {
+    go_to(&format!("/invite/{}", INVITATIONS.put(service.invite(&headers).await?, 0)))
+}
+
+pub async fn invitation(site: Site, Path(id): Path<String>) -> PageResult {
+    let gone = "that line is no longer shown, though it may still work. \"Add hosts\" on the Hosts page makes another";
+    show(&InvitationPage { site, invitation: INVITATIONS.get(&id).ok_or_else(|| Problem::not_found(gone))? })
 }
 
 pub async fn revoke_invitation(State(service): State<Service>, Path(id): Path<String>) -> PageResult {

@@ -11,6 +11,7 @@ pub mod job;
 pub mod lab;
 pub mod reference;
 pub mod report;
+mod shelf;
 mod site;
 
 use askama::Template;

@@ -7,11 +7,11 @@ use axum::{Extension, Form};
 use serde::Deserialize;
 
 use super::{PageResult, go_to, job, show};
-use crate::diagnose::{Doctor, JobState, OtherEnvironment};
-use crate::history::PageSettings;
-use crate::report::{EnvironmentSource, Kind, Report, SLOWER_THAN_BEFORE};
-use crate::store::RunSummary;
-use crate::views::{Notice, Offer, ReportPage, Site, lab};
+use crate::diagnose::{JobState, OtherEnvironment};
+use crate::history::History;
+use crate::report::{EnvironmentSource, Kind, Report};
+use crate::store::{RunSummary, StoredRun};
+use crate::views::{Around, ReportPage, Site, lab};
 use crate::web::Service;
 use crate::web::access::Caller;
 use crate::web::options::Options;
@@ -20,6 +20,9 @@ use crate::web::options::Options;
 const PATIENCE: Duration = Duration::from_secs(2);
 /// With no report to show, a slower probe is shown with its progress, instead of a blank tab.
 const FIRST_PATIENCE: Duration = Duration::from_secs(6);
+
+const STALE_SERVICE: &str = "This service still has the variables that it was started with. \
+    That matters only to scripts that call /api/probe, which get another verdict until you restart it.";
 
 #[derive(Deserialize)]
 pub struct Annotation {
@@ -87,17 +90,28 @@ enum Freshness {
 }
 
 async fn show_run(service: &Service, site: Site, id: String, freshness: Freshness) -> PageResult {
-    let run = service.ask(move |doctor| doctor.history.recall(&id)).await?;
-    let mut notices = Vec::new();
+    let found = service.ask(move |doctor| {
+        let run = doctor.history.recall(&id)?;
+        Ok((around(&doctor.history, &run)?, run))
+    });
+    let (mut around, run) = found.await?;
     if freshness == Freshness::Last {
-        notices.push(Notice {
-            text: format!("This is the last report, made {}.", lab::ago(&run.report.created_at)),
-            run: None,
-        });
+        around.notices.push(format!("This is the last report, made {}.", lab::ago(&run.report.created_at)));
     }
-    let entry = run.entry.clone();
-    notices.extend(service.ask(move |doctor| Ok(standing_slowdown(doctor, &entry))).await?);
-    show_report(service, site, &run.report, Some(&run.entry), notices).await
+    show_report(service, site, &run.report, Some(&run.entry), around).await
+}
+
+fn around(history: &History, StoredRun { entry, .. }: &StoredRun) -> anyhow::Result<Around> {
+    let host = history.lab().host_named(&entry.host.id)?;
+    let speaks_for_it = host.present.as_ref().is_some_and(|run| run.id == entry.id);
+    let own_run = || history.last_run_as_chosen().or_else(|| history.last_run_in(None));
+    Ok(Around {
+        own_run: entry.imported.then(own_run).flatten(),
+        has_accepted_level: history.has_accepted_level(&host.id),
+        has_standing_slowdown: host.slowdowns.values().any(|slowdown| slowdown.run == entry.id),
+        verdict_of_host: speaks_for_it.then_some(host.verdict),
+        ..Around::default()
+    })
 }
 
 pub async fn show_report(
@@ -105,33 +119,16 @@ pub async fn show_report(
     site: Site,
     report: &Report,
     entry: Option<&RunSummary>,
-    mut notices: Vec<Notice>,
+    mut around: Around,
 ) -> PageResult {
-    let (PageSettings { environment, python }, pythons) =
-        service.ask(|doctor| Ok((doctor.history.page_settings(), doctor.history.pythons()))).await?;
-    notices.extend(service.jobs.other_environment_of(&report.id).map(describe_the_other_environment));
-    show(&ReportPage::new(report, entry).served(site, Offer { environment, python, pythons }, notices))
-}
-
-fn describe_the_other_environment(OtherEnvironment { environment, summary }: OtherEnvironment) -> Notice {
-    let text = match environment {
-        EnvironmentSource::FreshShell => format!("A fresh login shell gets another verdict: {summary}"),
-        _ => format!("The service's own environment, which dates from its start, gets another verdict: {summary}"),
-    };
-    Notice { text, run: None }
-}
-
-/// For a host's newest run, if an earlier one found a slowdown that no benchmark has ended since.
-fn standing_slowdown(doctor: &Doctor, run: &RunSummary) -> Option<Notice> {
-    let host = doctor
-        .history
-        .lab()
-        .host_named(&run.host.id)
-        .ok()
-        .filter(|host| host.latest.as_ref().is_some_and(|it| it.id == run.id))?;
-    let (subject, slowdown) = host.slowdowns.into_iter().find(|(_, slowdown)| slowdown.run != run.id)?;
-    let text = format!("{subject} was {}% slower than its level when it was last measured.", slowdown.percent);
-    Some(Notice { text, run: Some(slowdown.run) })
+    match service.jobs.other_environment_of(&report.id) {
+        Some(OtherEnvironment { environment: EnvironmentSource::FreshShell, summary }) => {
+            around.notices.push(format!("A fresh login shell gets another verdict: {summary}"));
+        }
+        Some(_) => around.aside = Some(STALE_SERVICE.to_owned()),
+        None => {}
+    }
+    show(&ReportPage::new(report, entry).served(site, service.offer().await?, around))
 }
 
 pub async fn annotate(
@@ -146,14 +143,20 @@ pub async fn annotate(
     go_to(&format!("/runs/{}", run.await?.id))
 }
 
-/// Probes again, since a stored run is never judged anew.
+/// Looks again, since a stored run is never judged anew.
 pub async fn accept(
     State(service): State<Service>,
     Path(id): Path<String>,
     Form(form): Form<Acceptance>,
 ) -> PageResult {
-    let is_of_a_level = form.cause == SLOWER_THAN_BEFORE;
-    service.ask(move |doctor| doctor.history.accept(&id, &form.cause, form.accepted)).await?;
+    let is_measured = crate::causes::registry::is_measured(&form.cause);
+    service.ask(move |doctor| doctor.history.accept(Some(&id), &form.cause, form.accepted)).await?;
     let options = Options::default().following_the_choice(&service).await?;
-    job::start(&service, if is_of_a_level { options.bench(&service).await? } else { options.probe(&service).await? })
+    job::start(&service, if is_measured { options.bench(&service).await? } else { options.probe(&service).await? })
+}
+
+pub async fn forget(State(service): State<Service>, Path(id): Path<String>) -> PageResult {
+    let run =
+        service.ask(move |doctor| doctor.history.forget(&id).and_then(|_| doctor.history.stored_run(&id))).await?;
+    go_to(&if run.entry.imported { format!("/hosts/{}", run.entry.host.id) } else { "/machine".to_owned() })
 }

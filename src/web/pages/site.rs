@@ -4,11 +4,20 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 
 use crate::diagnose::JobState;
-use crate::views::{RunningJob, Site};
+use crate::history::PageSettings;
+use crate::views::{Offer, RunningJob, Site};
 use crate::web::access::Caller;
 use crate::web::{Problem, Service};
 
 impl Service {
+    pub(super) async fn offer(&self) -> Result<Offer, Problem> {
+        self.ask(|doctor| {
+            let PageSettings { environment, python } = doctor.history.page_settings();
+            Ok(Offer { environment, python, pythons: doctor.history.pythons() })
+        })
+        .await
+    }
+
     pub async fn site(&self, caller: Option<&Caller>) -> Site {
         let Some(caller) = caller else { return Site { is_reader: true, ..Site::default() } };
         let mut jobs = Vec::new();

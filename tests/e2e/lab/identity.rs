@@ -124,3 +124,50 @@ fn a_viewer_whose_history_was_deleted_takes_nothing_and_turns_no_host_away() {
     viewer.user.write(".local/share/cudoctor/history.db", std::fs::read(viewer.user.path("copy.db")).unwrap());
     assert_eq!((host.run(&viewer.agent(&["--once"])).status, viewer.list("/api/runs", "runs").len()), (Some(0), 3));
 }
+
+#[test]
+fn a_removed_clone_that_joins_again_leaves_its_revoked_original_alone() {
+    let (viewer, host) = (Viewer::start(), User::with_driver(""));
+    viewer.report_once(&host);
+    let (id, clone) = (viewer.host_with(None), copy_of(&host));
+    for user in [&host, &clone] {
+        user.run(&viewer.agent(&["--once"]));
+    }
+    viewer.send("POST", &format!("/api/hosts/{id}/revoke"), "");
+    viewer.send("DELETE", &format!("/api/hosts/{}", viewer.host_with(Some("unexplained-failure"))), "");
+    viewer.report_once(&clone);
+    assert_ne!(viewer.host_with(Some("unexplained-failure")), id);
+    assert_eq!(viewer.send("GET", &format!("/api/hosts/{id}"), "").json()["revoked"], true);
+}
+
+#[test]
+fn copies_that_start_together_never_take_a_connected_hosts_identity() {
+    let (viewer, host) = (Viewer::start(), User::with_driver(""));
+    let _agent = viewer.join(&host);
+    let id = viewer.host_with(None);
+    for round in 1..=3 {
+        let copies = [(); 3].map(|()| User::with_driver("cuMemAlloc 4242"));
+        for copy in &copies {
+            copy.write(".local/share/cudoctor/other", "");
+            host.run(&["backup", copy.path(".local/share/cudoctor/history.db").to_str().unwrap()]);
+        }
+        let _agents = copies.each_ref().map(|copy| Agent::start(copy, &viewer.agent(&[])));
+        let count_clones = || viewer.hosts().iter().filter(|host| host["latest"]["verdict"] == "broken").count();
+        eventually(|| (count_clones() == 3 * round).then_some(()));
+        assert!(viewer.host_with(None) == id && !Agent::log(&host).contains("copy of another"));
+    }
+}
+
+#[test]
+fn the_hosts_page_says_that_a_request_has_expired_until_the_next_one() {
+    let (viewer, host) = (Viewer::start(), User::with_driver("cuInit 803"));
+    viewer.report_once(&host);
+    viewer.ask("/api/hosts/all/probe?expires_in=1");
+    assert_has(&viewer.send("GET", "/hosts", "").text, "Its last request expired");
+    viewer.send("POST", "/api/hosts/all/probe", "");
+    assert!(!viewer.send("GET", "/hosts", "").text.contains("expired"));
+    assert_eq!(
+        viewer.send("GET", &format!("/hosts/{}/compare", viewer.hosts()[0]["id"].as_str().unwrap()), "").status,
+        303
+    );
+}

@@ -66,6 +66,16 @@ fn managed_memory_fails_and_so_does_windows_own_nvidia_smi() {
 
 #[test]
 #[ignore = "needs root, to mount"]
+fn a_desktop_whose_windows_driver_does_not_answer_has_that_one_error() {
+    let setup = "wsl2; driver_does 'cuInit 100'; rm /mnt/c/Windows/System32/WindowsPowerShell/v1.0/powershell.exe
+        windows_says smi \"NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.\"";
+    let report = machine(setup).probe();
+    assert_eq!(report.expect("broken", "windows-driver-broken")["possible"], false);
+    assert_eq!(report.list("findings").iter().filter(|finding| finding["severity"] == "error").count(), 1, "{report}");
+}
+
+#[test]
+#[ignore = "needs root, to mount"]
 fn touching_managed_memory_during_a_kernel_segfaults() {
     let report = machine("wsl2").report("cudoctor probe --deep");
     let finding = report.expect("ok", "no-concurrent-managed-access");
@@ -281,9 +291,10 @@ fn a_new_terminal_gets_what_windows_shares_and_a_login_gets_etc_environment() {
 
 #[test]
 #[ignore = "needs root, to mount"]
-fn an_idle_process_that_wsl_lists_keeps_a_benchmark_off_the_gpu() {
-    let report = machine("wsl2; driver_does 'processes 1'").report("cudoctor bench copy");
+fn an_idle_job_that_holds_much_memory_keeps_a_benchmark_off_the_gpu() {
+    let report =
+        machine("wsl2; driver_does $'processes 1\\nfree_mib 200\\ntotal_mib 1024'").report("cudoctor bench copy");
     let finding = report.finding("gpu-busy");
-    assert_has(&finding["evidence"].to_string(), "NVML lists 1 other compute process");
+    assert_has(&finding["evidence"].to_string(), "other processes hold 824 MiB");
     assert_has(&finding["fixes"].to_string(), "In WSL it lists only Linux programs");
 }

@@ -289,3 +289,50 @@ fn the_python_that_ran_is_the_one_whose_cpu_builds_count() {
         );
     }
 }
+
+#[test]
+fn a_launcher_that_leaves_only_the_stubs_is_blamed_for_them_and_not_for_what_they_hide() {
+    let user = programmer();
+    user.write("stubs/libcuda.so.1", std::fs::read(fake().join("stub/libcuda.so.1")).unwrap());
+    user.script(
+        "only.sh",
+        "export LD_LIBRARY_PATH=~/stubs\n./program look use\necho 'Found no NVIDIA driver on your system'; exit 1",
+    );
+    assert_remarks(&user, &[("$RUN ./only.sh", "stub-libcuda-loaded", "~/only.sh:2")]);
+}
+
+#[test]
+fn a_programs_finding_stands_until_it_runs_on_the_gpu_and_is_compared_only_with_its_own_runs() {
+    let user = programmer();
+    user.write(".profile", format!("export FAKE_DRIVER=~/driver LD_LIBRARY_PATH={}/working", fake().display()));
+    let launch = |name: &str, gpu: u32| {
+        user.script(name, &format!("export CUDA_VISIBLE_DEVICES={gpu}\n~/program look use\nexit 0"));
+        remark(&in_shell(&user, &format!("$RUN ./{name} --epochs 3")))
+            .map(|remark| remark["run"].as_str().unwrap().to_owned())
+    };
+    let worked_before =
+        |run: &str| Service::start(&user).get(&format!("/api/runs/{run}")).json()["since_it_worked"]["from"].clone();
+    let home = || Service::start(&user).get("/").text;
+
+    let first = launch("train.sh", 3).unwrap();
+    assert!(worked_before(&launch("other/train.sh", 4).unwrap()).is_null());
+    assert_has(&home(), "</span> train.sh: CUDA_VISIBLE_DEVICES hides every GPU.</h1>");
+    let service = Service::start(&user);
+    let page = service.get(&format!("/runs/{first}")).text;
+    assert!(page.contains("cudoctor run -- ./train.sh  # with its other") && !page.contains("Probe again<"), "{page}");
+    assert_has(&service.get("/runs").text, ">train.sh</a>");
+    assert_has(&user.run(&["run", "./train.sh"]).stderr, "This is run ");
+
+    let cleared = launch("train.sh", 0).unwrap();
+    assert_eq!(
+        (launch("train.sh", 0), home().contains("./train.sh"), home().contains("./other/")),
+        (None, false, true)
+    );
+    std::fs::remove_file(user.path("other/train.sh")).unwrap();
+    assert!(!home().contains("Still standing"));
+
+    let again = launch("train.sh", 3).unwrap();
+    assert_eq!(worked_before(&again), cleared.as_str());
+    assert_has(&user.run(&["forget", &again]).stdout, "Nothing of train.sh stands");
+    assert!(!home().contains("Still standing"));
+}

@@ -7,8 +7,9 @@ use super::arithmetic::Arithmetic;
 use super::pattern::Pattern;
 use super::rig::{Rig, whole_mebibytes};
 use super::{Result, timing};
-use crate::gpu::bench::Reading;
-use crate::gpu::worker::channel::Stop;
+use crate::gpu::bench::{BenchEvent, Reading};
+use crate::gpu::protocol::Event;
+use crate::gpu::worker::channel::{Stop, send};
 use crate::report::units;
 
 const WHAT: &str = "the memory pattern test";
@@ -23,8 +24,12 @@ pub fn burn(rig: &Rig) -> Result<Reading> {
     let filled = |seed| Ok((Pattern::bits(seed), Pattern::bits(seed).array(rig, bytes)?));
     let mut arrays = (0..count as u32).map(filled).collect::<Result<Vec<_>>>()?;
 
-    let mut rates = Vec::new();
+    let (mut rates, mut told) = (Vec::new(), None);
     while rates.is_empty() || Instant::now() < end {
+        let left = end.saturating_duration_since(Instant::now()).as_secs() + 1;
+        if told.replace(left) != Some(left) {
+            send(&Event::Bench(BenchEvent::SecondsLeft(left)));
+        }
         let launches = || (0..LAUNCHES_IN_A_ROUND).try_for_each(|_| arithmetic.launch());
         let seconds = timing::once(&arithmetic.what, launches)?;
         arithmetic.verify(rig)?;

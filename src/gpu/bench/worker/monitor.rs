@@ -10,7 +10,7 @@ use crate::gpu::Gpu;
 use crate::gpu::protocol::Event;
 use crate::gpu::worker::channel::{calling, send};
 use crate::gpu::worker::nvml::{aloud, sample};
-use crate::report::Lossy;
+use crate::report::{Lossy, units};
 
 const INTERVAL: Duration = Duration::from_millis(40);
 /// Utilisation is averaged over up to a second, so it can still show our own previous run.
@@ -25,13 +25,13 @@ impl Monitor {
         calling("nvmlDeviceGetHandleByUUID", || nvml.device_by_uuid(uuid)).ok().map(Self)
     }
 
-    /// What shows that another program is using the GPU. WSL does not list Windows' programs, so load counts too.
+    /// What shows that another program is using the GPU.
     pub fn other_user(&self) -> Option<String> {
         let mut percent = 0;
         for _ in 0..LOOKS_FOR_IDLE {
             let now = sample(&self.0, aloud);
-            if let Some(count @ 1..) = now.compute_processes.value() {
-                return Some(format!("NVML lists {count} other compute process{}", if count == 1 { "" } else { "es" }));
+            if let Some(bytes) = now.memory_of_a_compute_job() {
+                return Some(format!("other processes hold {} of its memory", units::bytes(bytes)));
             }
             percent = now.load_of_a_compute_job()?;
             thread::sleep(INTERVAL);
