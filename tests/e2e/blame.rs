@@ -18,10 +18,7 @@ fn of_two_folders_that_were_added_the_one_with_the_bad_library_is_blamed() {
         user.write("empty/readme", "");
         let [bad, empty] = ["bad", "empty"].map(|name| user.path(name).display().to_string());
         let list = format!("{}:{}/working", list.replace("{bad}", &bad).replace("{empty}", &empty), fake().display());
-        assert_eq!(
-            proved_changes(&user.with("LD_LIBRARY_PATH", &list).probe()),
-            ["~/bad in LD_LIBRARY_PATH was added"]
-        );
+        assert_eq!(proved_changes(&user.with("LD_LIBRARY_PATH", &list).probe()), ["LD_LIBRARY_PATH: ~/bad was added"]);
     }
 }
 

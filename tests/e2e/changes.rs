@@ -47,7 +47,7 @@ fn the_variable_that_broke_cuda_is_proved_and_outranks_one_that_only_warns() {
     let diff = user.probe()["since_it_worked"].clone();
     assert_eq!(culprits(&diff), ["CUDA_VISIBLE_DEVICES was set: 3"]);
     assert_eq!(diff.to_string().matches("CUDA_HOME was").count(), 1, "{diff}");
-    assert_has(&user.run(&["diff"]).stdout, "This was the one: in a trial with the variable as it was, CUDA worked");
+    assert_has(&user.run(&["diff"]).stdout, "This was the one: in a trial with only this taken back, CUDA worked");
 }
 
 #[test]
@@ -63,10 +63,10 @@ fn the_entry_that_brought_a_stub_comes_first_even_where_nothing_can_be_tried() {
 }
 
 #[test]
-fn runs_in_two_environments_are_compared_only_on_request_and_with_a_caveat() {
+fn runs_in_two_environments_are_compared_with_a_caveat() {
     let user = User::with_driver("");
     user.probe();
-    assert!(user.report(&["--fresh-shell"])["since_it_worked"].is_null());
+    assert_has(&user.report(&["--fresh-shell"])["since_it_worked"]["caveat"].to_string(), "need not have changed");
     assert!(!user.run(&["history"]).stdout.contains("changed:"));
     assert_has(&user.run(&["diff"]).stdout, "One run probed the environment");
 }

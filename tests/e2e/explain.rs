@@ -85,7 +85,7 @@ fn the_api_takes_a_log_under_any_content_type_and_the_page_keeps_it_as_text() {
     assert_has(&service.post("/api/explain", [0; 99]).problem(400), "binary file");
     assert_has(&service.post("/api/explain?python=/bin/sh", &log).problem(400), "must be an id");
 
-    let page = service.post("/explain", serde_urlencoded::to_string([("log", &log)]).unwrap()).text;
+    let page = service.submit("/explain", serde_urlencoded::to_string([("log", &log)]).unwrap()).text;
     assert!(page.contains("Line 20001") && !page.contains("<b>x"), "{page}");
 }
 
@@ -107,9 +107,9 @@ fn a_helper_checks_a_log_against_an_imported_run_and_probes_nothing() {
         "confirmed cuda-visible-devices-hides-gpu"
     );
     assert_has(&service.post("/api/explain?run=latest&platform=wsl", MESSY).problem(400), "not both");
-    assert_has(&service.get("/runs/latest").text, "the machine of this run");
+    assert_has(&service.get("/runs/latest").text, "what this run looked at");
     let form = serde_urlencoded::to_string([("log", MESSY), ("platform", "run:latest")]).unwrap();
-    assert_has(&service.post("/explain", form).text, "Confirmed by that run");
+    assert_has(&service.submit("/explain", form).text, "Confirmed by that run");
     assert_eq!(helper.run(&["explain", "log", "--run", "ffff"]).status, Some(2));
     assert_eq!(helper.driver_log(), []);
 }

@@ -97,8 +97,10 @@ fn a_note_and_a_pin_are_set_through_the_api_and_protect_their_run() {
     assert_eq!(patch(&runs[1], json!({"pinned": true})).json()["pinned"], true);
     assert_has(&patch(&runs[2], json!({"note": "x".repeat(2001)})).problem(400), "at most 2000");
 
+    // The newest stays too, since its finding stands.
+    user.probe();
     assert_has(&user.run(&["prune", "--keep", "0"]).stdout, "deleted: 1.");
-    assert_eq!(service.get("/api/runs").json()["runs"].as_array().unwrap().len(), 2);
+    assert_eq!(service.get("/api/runs").json()["runs"].as_array().unwrap().len(), 3);
 }
 
 #[test]

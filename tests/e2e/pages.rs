@@ -44,18 +44,18 @@ fn the_pages_follow_a_fresh_shell_and_say_when_the_services_environment_differs(
     service.get("/api/probe").report().expect("broken", "cuda-visible-devices-hides-gpu");
     for page in [home(&service), press(&service, "/probe", "")] {
         assert_has(&page, "CUDA works: a kernel ran");
-        assert_has(&page, "dates from its start, gets another verdict: CUDA is broken. CUDA_VISIBLE_DEVICES");
+        assert!(page.contains("matters only to scripts") && !page.contains(r#"class="notice""#), "{page}");
     }
-    service.get("/api/probe");
     assert_has(&service.get("/hosts").text, "CUDA works on 1 of 1 host");
+    service.get("/api/probe");
     assert_has(&service.get("/diff").text, "Nothing that cudoctor records differs");
     assert!(!service.get("/runs").text.contains("was unset"));
-    assert!(!service.post("/explain", NO_GPU).text.contains(r#"data-state="confirmed""#));
+    assert!(!service.submit("/explain", NO_GPU).text.contains(r#"data-state="confirmed""#));
 
     press(&service, "/probe", "environment=caller");
     let service = Service::start(&user);
     assert_has(&home(&service), "A fresh login shell gets another verdict: CUDA works");
-    assert_has(&service.post("/explain", NO_GPU).text, r#"data-state="confirmed""#);
+    assert_has(&service.submit("/explain", NO_GPU).text, r#"data-state="confirmed""#);
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn every_page_links_to_a_running_job_and_none_waits_for_it() {
     let get = |path: &str| service.send("GET", path, &[("accept", "text/html")], "");
     let paths =
         ["/", "/hosts", "/explain", "/runs", "/runs/latest", "/benchmarks", "/import", "/causes", "/api", "/nowhere"];
-    let explained = service.post("/explain", NO_GPU);
+    let explained = service.submit("/explain", NO_GPU);
     assert!(
         explained.text.contains("checked against its last run") && explained.text.contains("are available</textarea>")
     );

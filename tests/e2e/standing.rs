@@ -168,9 +168,10 @@ fn exports_keep_each_gpu_apart_are_compared_by_date_and_give_way_to_the_named_on
     for run in [user.probe().id(), broken.id()] {
         import(&export(&user, run, &[]));
     }
-    assert!(!helper.run(&["show", broken.id()]).stdout.contains("since it worked"));
+    let compared = || Service::start(&helper).get(&format!("/api/diff?to={}", broken.id()));
+    assert_has(&compared().problem(404), "no pinned or earlier working run");
     import(&second);
-    assert_has(&helper.run(&["show", broken.id()]).stdout, "since it worked");
+    assert_has(&second, compared().json()["from"].as_str().unwrap());
 
     helper.run(&["note", broken.id(), "from Ann"]);
     assert_has(&import(&export(&user, broken.id(), &["--keep-private"])), "was imported");

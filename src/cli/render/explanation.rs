@@ -23,10 +23,6 @@ pub fn program_end(explanation: &Explanation, worked: Option<Option<String>>, al
     let mut page = Page::default();
     let headline = explanation.program.as_ref().map_or("", ProgramRun::headline);
     let run = explanation.run.as_ref().map(|run| format!("This is run {run:.8}.")).unwrap_or_default();
-    if explanation.candidates.is_empty() {
-        page.text(0, PLAIN, &format!("cudoctor: {headline} What was found before no longer stands. {run}"));
-        return page.finish();
-    }
     page.text(0, BOLD, &format!("cudoctor: {headline} {}", explanation.summary()));
     candidates(&mut page, explanation, all);
     page.gap();

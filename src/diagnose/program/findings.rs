@@ -21,7 +21,7 @@ pub struct Findings {
 }
 
 impl Doctor {
-    /// None when the program gives no reason for a remark, and clears no earlier finding. That takes no probe.
+    /// None when the program gives no reason for a remark. That takes no probe, unless it clears an earlier finding.
     pub fn explain_end(
         &self,
         watched: &mut Watched,
@@ -45,8 +45,11 @@ impl Doctor {
         if findings.suspects.iter().any(stands) {
             return Ok(Some(findings));
         }
-        findings.suspects.clear();
-        Ok(clears_a_finding().then_some(findings))
+        if clears_a_finding() {
+            findings.suspects.clear();
+            self.close(findings);
+        }
+        Ok(None)
     }
 
     /// A process that is running gets a report in any case. It is not stored yet.

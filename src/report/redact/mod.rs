@@ -203,8 +203,7 @@ mod tests {
     #[test]
     fn names_homes_and_uuids_go_and_words_that_contain_a_name_stay() {
         let text = r"/data/people/ada/lib /mnt/c/Users/Ada Lovelace/.wslconfig C:\Users\Ada ada@Lab-7 adapter GPU-deadbeef GPU-DEADBEEF-1111-2222";
-        let expected =
-            r"/home/user/lib /mnt/c/Users/user/.wslconfig C:\Users\user user@host adapter GPU-hidden-0 GPU-hidden-0";
+        let expected = r"/home/user/lib /mnt/c/Users/user/.wslconfig C:\Users\user user@host adapter GPU-hidden-79fc9815 GPU-hidden-79fc9815";
         assert_eq!(redacted("ada", "lab-7.example.org", text)["facts"]["text"][0], expected);
     }
 

@@ -26,7 +26,7 @@ fn it_mends_says_what_this_shell_needs_and_is_undone() {
 
     let again = expect(&user, &["fix", "--yes"], "nothing_to_mend", 0);
     assert_eq!((&again["this_shell"], read(&user, ".bashrc").as_str()), (&fixed["this_shell"], MENDED));
-    assert_has(&user.run(&["history"]).stdout, &format!("After fix 1, for {HIDES}"));
+    assert_has(&user.run(&["history"]).stdout, &format!("Fix 1 for {HIDES} was applied"));
 
     assert_eq!(answer(&user, &["undo", "--yes"], 0)["is_undone"], true);
     assert_eq!(read(&user, ".bashrc"), BROKEN);

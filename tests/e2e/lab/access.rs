@@ -33,7 +33,8 @@ fn every_route_refuses_no_token_and_each_wrong_kind() {
 
     for path in paths.iter().filter(|path| !["/healthz", "/sign-in", "/static/name"].contains(&path.as_str())) {
         for method in ["GET", "PUT", "PATCH", "DELETE", "POST"] {
-            let only_looks = method == "GET" && !["/api/probe", "/machine"].contains(&path.as_str());
+            let only_looks =
+                method == "GET" && !["/api/probe", "/machine", "/explain/id", "/invite/id"].contains(&path.as_str());
             let right = match path.strip_prefix("/api/agent/") {
                 Some("join") => vec![&enrol],
                 Some(_) => vec![&host],
@@ -87,9 +88,9 @@ fn a_person_signs_in_behind_a_proxy_and_no_other_site_can_act_for_them() {
     let signed_in = sign_in(&admin, "https://lab.example");
     let (cookie, attributes) = signed_in.header("set-cookie").split_once("; ").unwrap();
     assert!(attributes.starts_with("HttpOnly; SameSite=Strict; Secure") && !cookie.contains(&admin), "{attributes}");
-    let from = |origin, method, path| service.send(method, path, &[("cookie", cookie), ("origin", origin)], "");
+    let from = |origin, method, path: &str| service.send(method, path, &[("cookie", cookie), ("origin", origin)], "");
     assert_has(
-        &from("https://lab.example", "POST", "/invite").text,
+        &from("https://lab.example", "GET", from("https://lab.example", "POST", "/invite").header("location")).text,
         "cudoctor agent --viewer https://lab.example --token",
     );
     for (method, path) in [("POST", "/invite"), ("GET", "/api/probe"), ("POST", "/sign-out")] {

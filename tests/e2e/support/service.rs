@@ -42,6 +42,11 @@ impl Service {
         self.send("POST", path, &[("content-type", "application/x-www-form-urlencoded")], body)
     }
 
+    /// As a browser does, it goes on to the answer's own address.
+    pub fn submit(&self, path: &str, form: impl AsRef<[u8]>) -> Reply {
+        self.get(self.post(path, form).header("location"))
+    }
+
     pub fn send_with_token(&self, method: &str, path: &str, token: &str, body: &str) -> Reply {
         self.send(method, path, &[("authorization", &format!("Bearer {token}"))], body)
     }

@@ -332,7 +332,7 @@ fn a_programs_finding_stands_until_it_runs_on_the_gpu_and_is_compared_only_with_
     assert!(!home().contains("Still standing"));
 
     let again = launch("train.sh", 3).unwrap();
-    assert_eq!(worked_before(&again), cleared.as_str());
+    assert_eq!(worked_before(&again), cleared);
     assert_has(&user.run(&["forget", &again]).stdout, "Nothing of train.sh stands");
     assert!(!home().contains("Still standing"));
 }
