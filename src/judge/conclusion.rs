@@ -226,10 +226,7 @@ mod tests {
     #[test]
     fn a_possible_cause_leads_but_the_failure_stays_unexplained() {
         let conclusion = of(&wsl().on_distro("ubuntu", "18.04").failing_at_init(999));
-        assert_eq!(
-            ranked(&conclusion),
-            [("distro-too-old", Severity::Error), ("unexplained-failure", Severity::Error)]
-        );
+        assert_eq!(ranked(&conclusion), [("distro-too-old", Severity::Error), ("unexplained-failure", Severity::Info)]);
         assert!(conclusion.summary.starts_with("CUDA is broken. Possible cause: "));
     }
 

@@ -140,8 +140,8 @@ test("a wrong result stands through probes and a restart, until its measure pass
 
   await page.request.post(`${url}/api/bench?measures=burn&burn_seconds=20&wait=false`);
   await page.getByRole("link", { name: "History" }).click();
-  await page.getByText(/burn, \d+ s left/).waitFor();
   await page.getByRole("link", { name: "A benchmark is running" }).click();
+  await page.getByText(/burn, \d+ s left/).waitFor();
   await page.getByRole("button", { name: "Cancel" }).click();
   await heading("was cancelled");
 });

@@ -21,21 +21,22 @@ fn with_a_login(user: User) -> User {
 
 #[test]
 fn what_a_measure_found_stays_until_that_measure_passes_on_an_idle_gpu() {
-    for (fault, verdict, cause) in [
-        ("copy miscompute", "broken", "wrong-results"),
-        ("speed_percent 70", "warning", "slower-than-before"),
-        ("throttle_bits 64\ncuEventSynchronize slow", "warning", "gpu-throttled"),
-        ("copy crash", "warning", "driver-crashes"),
+    let (copy, burn) = (&["bench", "copy"][..], &["bench", "burn", "--burn-seconds", "1"][..]);
+    for (fault, bench, verdict, cause) in [
+        ("copy miscompute", copy, "broken", "wrong-results"),
+        ("speed_percent 70", copy, "warning", "slower-than-before"),
+        ("throttle_bits 32", burn, "warning", "gpu-throttled"),
+        ("copy crash", copy, "warning", "driver-crashes"),
     ] {
         let user = with_a_login(User::with_driver(""));
-        user.report(&["bench", "copy"]);
+        user.report(bench);
         user.driver_does(fault);
-        user.report(&["bench", "copy"]).expect(verdict, cause);
+        user.report(bench).expect(verdict, cause);
         user.driver_does("utilization 95");
-        user.report(&["bench", "copy", "--force"]);
+        user.report(&[bench, &["--force"]].concat());
         user.driver_does("");
         user.report(&["bench", "read"]).expect_healthy();
-        assert_has(&user.run(&["probe"]).stdout, "cudoctor bench copy");
+        assert_has(&user.run(&["probe"]).stdout, &format!("cudoctor bench {}", bench[1]));
         user.run(&["prune", "--keep", "1"]);
 
         let service = Service::start(&user);
@@ -44,7 +45,7 @@ fn what_a_measure_found_stays_until_that_measure_passes_on_an_idle_gpu() {
             assert_has(&service.get(page).text, "GPU 0: The ");
         }
         assert_eq!((&host(&user)["verdict"], standing(&user)), (&verdict.into(), vec![format!("GPU 0: {cause}")]));
-        user.report(&["bench", "copy"]).expect_healthy();
+        user.report(bench).expect_healthy();
         assert_eq!((&host(&user)["verdict"], standing(&user).len()), (&"ok".into(), 0));
     }
 }

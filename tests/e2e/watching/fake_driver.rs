@@ -323,11 +323,9 @@ fn a_programs_finding_stands_until_it_runs_on_the_gpu_and_is_compared_only_with_
     assert_has(&service.get("/runs").text, ">train.sh</a>");
     assert_has(&user.run(&["run", "./train.sh"]).stderr, "This is run ");
 
-    let cleared = launch("train.sh", 0).unwrap();
-    assert_eq!(
-        (launch("train.sh", 0), home().contains("./train.sh"), home().contains("./other/")),
-        (None, false, true)
-    );
+    assert_eq!(launch("train.sh", 0), None);
+    let cleared = service.get("/api/runs/latest").json()["id"].clone();
+    assert_eq!((home().contains("./train.sh"), home().contains("./other/")), (false, true));
     std::fs::remove_file(user.path("other/train.sh")).unwrap();
     assert!(!home().contains("Still standing"));
 
