@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::gpu::bench::{MEASURES, Measure, Plan};
 use crate::report::units::MIB;
-use crate::report::{EnvironmentSource, Kind};
+use crate::report::{EnvironmentSource, Kind, StepId};
 use crate::target::Target;
 
 const DEFAULT_BURN_SECONDS: u32 = 30;
@@ -26,6 +26,8 @@ pub struct Request {
 pub enum Work {
     Quick,
     Deep,
+    /// A quick probe, and then this framework on the GPU.
+    Framework(StepId),
     Bench(Plan),
 }
 
@@ -62,6 +64,11 @@ impl Work {
         if deep { Self::Deep } else { Self::Quick }
     }
 
+    /// The one step that it adds to a quick probe.
+    pub fn framework(&self) -> Option<StepId> {
+        if let Self::Framework(id) = self { Some(*id) } else { None }
+    }
+
     pub fn bench(choices: BenchChoices) -> Result<Self, BadRequest> {
         let names = choices.measures.iter().flat_map(|list| list.split(',')).map(str::trim);
         let names: Vec<_> = names.filter(|name| !name.is_empty()).map(str::to_lowercase).collect();
@@ -92,7 +99,7 @@ impl Work {
 
     pub fn kind(&self) -> Kind {
         match self {
-            Self::Quick => Kind::Quick,
+            Self::Quick | Self::Framework(_) => Kind::Quick,
             Self::Deep => Kind::Deep,
             Self::Bench(_) => Kind::Bench,
         }

@@ -20,6 +20,16 @@ pub struct Target {
     pub launch: Launch,
     /// The launchers, scripts and units that may have set its variables.
     pub scripts: Vec<PathBuf>,
+    pub setters: Vec<Setter>,
+}
+
+/// A line of Python that was seen to set a variable.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setter {
+    pub variable: String,
+    pub value: String,
+    pub file: PathBuf,
+    pub line: usize,
 }
 
 /// Where its variables come from, which is where a fix must go.

@@ -17,4 +17,6 @@ mod toolchain;
 mod windows;
 mod wsl;
 
+pub use application::shortage::FIGURES as MEMORY_FIGURES;
 pub use registry::{FAMILIES, claims, find, get, why_not};
+pub use remedies::variables::prepend_for_the_program;

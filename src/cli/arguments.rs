@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 use super::advise::Advise;
@@ -11,6 +12,7 @@ use super::lab::{AgentOptions, Tokens};
 use super::probe::Whose;
 use super::run::Run;
 use crate::gpu::bench::MEASURES;
+use crate::report::StepId;
 use crate::request::BenchChoices;
 use crate::web;
 
@@ -37,6 +39,9 @@ pub enum Command {
         /// Also build and run samples with your compilers, debuggers and frameworks
         #[arg(long)]
         deep: bool,
+        /// Exit with 1 unless this framework computes on the GPU
+        #[arg(long, value_name = "FRAMEWORK", ignore_case = true, value_parser = frameworks())]
+        require: Option<StepId>,
         #[command(flatten)]
         whose: Whose,
     },
@@ -100,6 +105,11 @@ impl From<Bench> for BenchChoices {
     fn from(Bench { measures, device, force, burn_seconds, cap_mib }: Bench) -> Self {
         Self { measures, device, force, burn_seconds, cap_mib }
     }
+}
+
+fn frameworks() -> impl TypedValueParser<Value = StepId> {
+    let names = StepId::frameworks().map(|(_, framework)| framework.id.as_str());
+    PossibleValuesParser::new(names).map(|name| StepId::named(&name.to_lowercase()))
 }
 
 fn measures_help() -> String {

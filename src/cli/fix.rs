@@ -1,22 +1,27 @@
 //! `fix` and `undo`.
 
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::general::{General, Output};
+use super::general::{General, Output, seconds};
 use super::probe::{Whose, exit_status};
 use super::progress::Progress;
 use super::render;
 use super::streams::{BROKEN, print, write_out};
-use crate::diagnose::Doctor;
+use crate::diagnose::{Doctor, Invocation, OtherTarget};
 use crate::fix::plan::{Clash, Fixer, Order};
 use crate::report::{Ending, Mending};
 use crate::request::{Request, Work};
 
 const NO_TERMINAL: &str = "Nothing has been changed: there is no terminal to ask on. Add --yes to go ahead.";
+const RUNS_AGAIN: &str = "The program will run more than once, with no input: now, and again to check a fix.\n\
+    Each run is stopped once the answer is known. What the program itself writes is not undone.";
+const LONGEST_RUN: Duration = Duration::from_secs(120);
 
 #[derive(Args)]
 pub struct Fix {
@@ -30,6 +35,15 @@ pub struct Fix {
     deep: bool,
     #[command(flatten)]
     whose: Whose,
+    /// The error message that shows CAUSE, as `explain` prints it
+    #[arg(long, value_name = "TEXT", requires = "causes", allow_hyphen_values = true)]
+    message: Option<String>,
+    /// The limit for each run of PROGRAM [default: 120]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "program")]
+    time_limit: Option<Duration>,
+    /// Mend what keeps this program off the GPU. It is run, with no input, before the fix and after it
+    #[arg(last = true, conflicts_with_all = ["Whose", "deep", "message"])]
+    program: Vec<OsString>,
 }
 
 #[derive(Args)]
@@ -57,7 +71,20 @@ struct Consent {
 }
 
 pub fn fix(doctor: &Doctor, fix: Fix, own: Request, general: &General, output: Output) -> Result<ExitCode> {
-    let mut order = Order::new(&fix.causes, fix.whose.subject(general)?)?;
+    let mut subject = fix.whose.subject(general)?;
+    if !fix.program.is_empty() {
+        ensure!(cfg!(unix), "only on Linux and in WSL can cudoctor see whether a program reaches the GPU");
+        let limit = fix.time_limit.unwrap_or(LONGEST_RUN);
+        subject = Some(OtherTarget::Program(Invocation::new(&fix.program, &own.target.environment, limit)));
+    }
+    let mut order = Order::new(&fix.causes, subject, fix.message.as_deref())?;
+    if !fix.program.is_empty() {
+        eprintln!("{RUNS_AGAIN}");
+        if io::stdin().is_terminal() && !fix.consent.ask("Run it?")? {
+            eprintln!("Nothing has been run.");
+            return Ok(BROKEN.into());
+        }
+    }
     let fixer = Fixer::new(doctor);
     let own = Request { work: Work::probe(fix.deep), ..own };
     // It is held from before the probe, so that no other fix makes the plan stale.

@@ -67,11 +67,15 @@ fn dispatch(Arguments { command, output, general }: Arguments) -> Result<ExitCod
         || Doctor::new(History::open(general.data_dir.as_deref(), general.retain_days), general.driver_timeout);
     let environment = if general.fresh_shell { EnvironmentSource::FreshShell } else { EnvironmentSource::Caller };
     let probe = Request::quick(Target::of_this_process(general.python.clone()), environment);
-    let examine = |work, whose| probe::examine(&doctor(), &Request { work, ..probe.clone() }, whose, &general, output);
+    let examine = |work, whose, required| {
+        probe::examine(&doctor(), &Request { work, ..probe.clone() }, whose, required, &general, output)
+    };
     match command {
-        None => return examine(Work::Quick, Whose::default()),
-        Some(Command::Probe { deep, whose }) => return examine(Work::probe(deep), whose),
-        Some(Command::Bench(bench)) => return examine(Work::bench(bench.into())?, Whose::default()),
+        None => return examine(Work::Quick, Whose::default(), None),
+        Some(Command::Probe { deep, require, whose }) => {
+            return examine(require.filter(|_| !deep).map_or(Work::probe(deep), Work::Framework), whose, require);
+        }
+        Some(Command::Bench(bench)) => return examine(Work::bench(bench.into())?, Whose::default(), None),
         Some(Command::Fix(options)) => return fix::fix(&doctor(), options, probe, &general, output),
         Some(Command::Undo(options)) => return fix::undo(&doctor(), &options, &probe, output),
         Some(Command::Advise(options)) => return advise::advise(&doctor(), &options, &probe, output),

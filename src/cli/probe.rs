@@ -12,7 +12,7 @@ use super::progress::Progress;
 use super::render;
 use super::streams::{BROKEN, INCONCLUSIVE, print};
 use crate::diagnose::{Doctor, OtherTarget};
-use crate::report::Verdict;
+use crate::report::{Step, StepId, Verdict};
 use crate::request::Request;
 use crate::store::{RunSummary, StoredRun};
 use crate::views::Format;
@@ -55,6 +55,7 @@ pub fn examine(
     doctor: &Doctor,
     request: &Request,
     whose: Whose,
+    required: Option<StepId>,
     general: &General,
     output: Output,
 ) -> Result<ExitCode> {
@@ -66,6 +67,18 @@ pub fn examine(
         None => doctor.run(request, progress),
     })?;
     print(output, &report, || render::report(&report, None, output.all))?;
+    if let Some(id) = required {
+        let step = report.steps.iter().find(|step| step.id == id);
+        if !step.is_some_and(Step::passed) {
+            let why = step.map_or("it was not run", |step| &step.detail);
+            eprintln!(
+                "cudoctor: {} is required, and did not compute on the GPU: {}",
+                id.label(),
+                render::printable(why)
+            );
+            return Ok(BROKEN.into());
+        }
+    }
     Ok(exit_status(report.verdict, general))
 }
 

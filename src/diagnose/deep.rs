@@ -9,17 +9,22 @@ use crate::fix::action::{Change, Outcome};
 use crate::gpu::Supervisor;
 use crate::judge;
 use crate::logs::Scanner;
-use crate::report::{Status, Step, Trial};
+use crate::report::{Status, Step, StepId, Trial};
 use crate::tools::{self, Checked, Setting};
 
-pub fn try_tools(supervisor: Supervisor, machine: &mut Machine, claims: &mut Vec<Claim>) -> Result<()> {
+pub fn try_tools(
+    supervisor: Supervisor,
+    only: Option<StepId>,
+    machine: &mut Machine,
+    claims: &mut Vec<Claim>,
+) -> Result<()> {
     let setting = Setting {
         facts: &machine.facts,
         readings: &machine.readings,
         steps: &machine.steps,
         control: supervisor.control,
     };
-    let checked = tools::check(setting, supervisor.environment, None)?;
+    let checked = tools::check(setting, supervisor.environment, only)?;
     for Checked { step, output } in checked.iter().filter(|it| it.step.status == Status::Failed) {
         let mut scanner = Scanner::new(&judge::DICTIONARY);
         scanner.feed(output.as_bytes());

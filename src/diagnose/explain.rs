@@ -8,11 +8,12 @@ use super::{Diagnosis, Doctor};
 use crate::check::Machine;
 use crate::check::signs::{self, Platforms};
 use crate::examine::{lookups, origins};
+use crate::fix::offer;
 use crate::job_control::JobControl;
 use crate::judge::{self, Case, Suspect};
 use crate::logs;
 use crate::program::Program;
-use crate::report::{Candidate, Explanation};
+use crate::report::{Candidate, Explanation, Standing};
 use crate::request::{BadRequest, Request};
 use crate::store::StoredRun;
 
@@ -90,7 +91,12 @@ impl Doctor {
         let program =
             lookups::unfit_code_of_python(&machine, case.log).map(|code| Program { code, ..Program::default() });
         let case = Case { program: program.as_ref(), ..case };
-        let candidates = candidates(origins::suspects(&mut machine, &target, &claims, case, control), Some(&machine));
+        let mut suspects = origins::suspects(&mut machine, &target, &claims, case, control);
+        for suspect in suspects.iter_mut().filter(|suspect| suspect.status == Standing::Confirmed) {
+            let lines: Vec<_> = suspect.traces.lines.iter().map(|quote| quote.text.as_str()).collect();
+            offer::offer_for_message(&mut suspect.claim, &target, &lines.join(" ; "));
+        }
+        let candidates = candidates(suspects, Some(&machine));
         Ok(Explanation {
             candidates,
             python: report.python(),
@@ -125,6 +131,22 @@ impl Doctor {
             is_imported_run: entry.imported,
             ..Explanation::default()
         })
+    }
+}
+
+impl Diagnosis {
+    /// Adds those of the named causes that the machine confirms for a message, and that no probe finds by itself.
+    pub fn add_causes_of(&mut self, log: &logs::Log, named: &[String], control: &dyn JobControl) {
+        lookups::look_for_what_is_missing(&mut self.machine, log, None, &self.target.environment);
+        for suspect in
+            origins::suspects(&mut self.machine, &self.target, &self.claims, Case { log, program: None }, control)
+        {
+            let id = suspect.cause.id;
+            if suspect.status == Standing::Confirmed && named.iter().any(|name| name == id.as_str()) {
+                self.claims.retain(|claim| claim.cause != id);
+                self.claims.push(suspect.claim.into_warning());
+            }
+        }
     }
 }
 

@@ -16,7 +16,7 @@ pub use explain::{Against, Origin};
 pub use jobs::{INTERRUPTED, Job, JobState, Jobs};
 pub use other_environment::OtherEnvironment;
 pub use other_targets::OtherTarget;
-pub use program::{Rerun, Watched};
+pub use program::{Invocation, Rerun, Watched};
 
 use crate::advise;
 use crate::causes;
@@ -88,8 +88,8 @@ impl Doctor {
         }
         let mut claims = causes::claims(&machine);
         verify::try_fixes(supervisor, &target, &machine, &mut claims, request.rehearses)?;
-        if request.work == Work::Deep {
-            deep::try_tools(supervisor, &mut machine, &mut claims)?;
+        if matches!(request.work, Work::Deep | Work::Framework(_)) {
+            deep::try_tools(supervisor, request.work.framework(), &mut machine, &mut claims)?;
         }
         let mut claims = judge::settle(&machine, claims);
         self.history.quieten_accepted(&host.id, &mut claims);

@@ -40,7 +40,7 @@ pub fn examine(supervisor: Supervisor, target: &Target, work: &Work) -> Result<M
     let mut machine = Machine { facts, readings, steps: probe.steps.clone(), seen_at, ..Machine::default() };
     machine.readings.works_without = clean_environment::works_without(supervisor, &machine)?;
     match work {
-        Work::Quick => {}
+        Work::Quick | Work::Framework(_) => {}
         Work::Deep => {
             machine.steps.extend(gpu::deep::probe(supervisor, &probe, &[StepId::ConcurrentManaged, StepId::Ipc])?)
         }

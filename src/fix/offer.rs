@@ -8,21 +8,54 @@ use crate::report::{EnvironmentSource, Severity, Trial};
 use crate::target::{Launch, Target};
 
 pub fn offer_fixes(claims: &mut [Claim], target: &Target) {
-    for remedy in claims.iter_mut().flat_map(|claim| &mut claim.remedies) {
+    let options = options_for(target);
+    for claim in claims {
+        let needs_its_name =
+            |chosen: &Remedy| claim.severity == Severity::Info || claim.possible || chosen.changes_system_packages();
+        let cause = chosen(claim).is_some_and(needs_its_name).then(|| claim.cause.to_string());
+        offer(
+            claim,
+            options
+                .clone()
+                .map(|options| [words(&[&own_name(target), "fix"]), Vec::from_iter(cause), options].concat()),
+        );
+    }
+}
+
+/// For a cause that only a message brings up, which `fix` must then be given too.
+pub fn offer_for_message(claim: &mut Claim, target: &Target, message: &str) {
+    if claim.remedies.iter().all(|remedy| remedy.applied_by.is_none()) {
+        let command = words(&[&own_name(target), "fix", claim.cause.as_str(), "--message", message]);
+        offer(claim, options_for(target).map(|options| [command, options].concat()));
+    }
+}
+
+/// `program` is its whole command, if that may be stored. Returns whether `fix` can mend the claim.
+pub fn offer_for_program(claim: &mut Claim, target: &Target, program: Option<&[String]>) -> bool {
+    claim.remedies.iter_mut().for_each(|remedy| remedy.applied_by = None);
+    offer(claim, program.map(|program| fix_command(target, program)));
+    chosen(claim).is_some()
+}
+
+pub fn fix_command(target: &Target, program: &[String]) -> Words {
+    [words(&[&own_name(target), "fix", "--"]), program.to_vec()].concat()
+}
+
+fn chosen(claim: &Claim) -> Option<&Remedy> {
+    claim
+        .mendings()
+        .into_iter()
+        .find(|remedy| remedy.outcome.trial != Trial::Failed && !remedy.outcome.misses_its_target)
+}
+
+fn offer(claim: &mut Claim, command: Option<Words>) {
+    let actions = chosen(claim).map(|remedy| remedy.actions.clone());
+    for remedy in &mut claim.remedies {
         let mut files = remedy.actions.iter().flat_map(Action::files);
         remedy.changes_files_of_others = !files.all(|file| os::may_replace(&files::resolved(file)));
     }
-    let Some(options) = options_for(target) else { return };
-    let is_promising = |remedy: &&Remedy| remedy.outcome.trial != Trial::Failed && !remedy.outcome.misses_its_target;
-    for claim in claims {
-        let Some(chosen) = claim.mendings().into_iter().find(is_promising).cloned() else { continue };
-        let mut command = words(&[&own_name(target), "fix"]);
-        if claim.severity == Severity::Info || claim.possible || chosen.changes_system_packages() {
-            command.push(claim.cause.to_string());
-        }
-        if let Some(remedy) = claim.remedies.iter_mut().find(|remedy| remedy.actions == chosen.actions) {
-            remedy.applied_by = Some([command, options.clone()].concat());
-        }
+    if let Some(remedy) = claim.remedies.iter_mut().find(|remedy| Some(&remedy.actions) == actions.as_ref()) {
+        remedy.applied_by = command;
     }
 }
 

@@ -32,6 +32,12 @@ impl Gpu {
         self.attributes.as_ref().is_none_or(|attributes| attributes.managed_memory.value() != Some(false))
     }
 
+    /// It takes one context at a time, or none.
+    pub fn is_exclusive(&self) -> bool {
+        let mode = self.attributes.as_ref().and_then(|attributes| attributes.compute_mode.get());
+        mode.is_some_and(|mode| mode != "default")
+    }
+
     pub fn has_uuid(&self, uuid: &Fact<String>) -> bool {
         uuid.is_present() && self.uuid == *uuid
     }

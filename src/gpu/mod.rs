@@ -7,6 +7,7 @@ pub mod bench;
 pub mod deep;
 mod device;
 mod lock;
+pub mod monitor;
 mod probe;
 mod protocol;
 mod stuck;

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::bench::{BenchEvent, BenchTask};
+use super::monitor::Occupancy;
 use super::{Gpu, Telemetry};
 use crate::report::{Fact, Step, StepId};
 
@@ -20,6 +21,10 @@ pub enum Task {
         start: bool,
     },
     Nvml,
+    /// Say who uses each GPU: once, or until the worker is stopped.
+    Occupancy {
+        repeats: bool,
+    },
     /// Touch managed memory while a kernel runs. Under Windows this worker is meant to die.
     ConcurrentManaged {
         device: u32,
@@ -48,6 +53,7 @@ pub enum Event {
     Version(Fact<String>),
     Found(Box<Gpu>),
     Sampled(Box<Telemetry>),
+    Occupied(Vec<Occupancy>),
     /// The worker waits for a list of [`Spared`] GPUs before it makes a context.
     AskWhichToSpare,
     /// The worker waits for a line that says whether the other process used this memory.

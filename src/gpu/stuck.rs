@@ -2,20 +2,27 @@
 //! process, because each would only join it inside the driver.
 
 use std::fs;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use crate::child::Child;
 use crate::data_dir::DataDir;
 use crate::os::start_time_if_alive;
 use crate::report::{Failure, Fault, Step, StepId};
 
 const FILE: &str = "stuck-workers";
+pub(super) const TIME_TO_EXIT: Duration = Duration::from_secs(2);
 
+#[derive(Clone)]
 pub struct StuckWorkers {
     folder: Option<DataDir>,
     /// Remembered here as well, for when there is no data folder.
-    own: Mutex<Vec<Stuck>>,
+    own: Arc<Mutex<Vec<Stuck>>>,
+    /// A thread for each worker that has done its work, and that the driver is still taking down.
+    leaving: Arc<Mutex<Vec<JoinHandle<()>>>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,7 +36,7 @@ struct Stuck {
 
 impl StuckWorkers {
     pub fn new(folder: Option<DataDir>) -> Self {
-        Self { folder, own: Mutex::default() }
+        Self { folder, own: Arc::default(), leaving: Arc::default() }
     }
 
     #[cfg(unix)]
@@ -45,6 +52,23 @@ impl StuckWorkers {
             // The report names the worker whether or not this note reaches the disk.
             let _ = folder.replace(FILE, &json);
         }
+    }
+
+    /// Taking a context down takes a tenth of a second, which only the next worker has to wait for.
+    pub(super) fn see_off(&self, mut worker: Child) {
+        let stuck = self.clone();
+        let waiting = thread::Builder::new().spawn(move || {
+            worker.exits_by(Instant::now() + TIME_TO_EXIT);
+            if worker.stop().is_none() {
+                stuck.record(worker.id(), StepId::Init, "the end of the worker");
+            }
+        });
+        self.leaving.lock().unwrap_or_else(PoisonError::into_inner).extend(waiting);
+    }
+
+    pub fn wait_for_the_leaving(&self) {
+        let leaving = std::mem::take(&mut *self.leaving.lock().unwrap_or_else(PoisonError::into_inner));
+        leaving.into_iter().for_each(|thread| drop(thread.join()));
     }
 
     /// The failed step that stands in for any new work, while a stuck worker lives.

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::protocol::{Event, MARKER, Task};
+use super::stuck::TIME_TO_EXIT;
 use super::{StuckWorkers, WORKER};
 use crate::child::{self, Child, Environment};
 use crate::job_control::JobControl;
@@ -60,6 +61,7 @@ enum End {
 impl Supervisor<'_> {
     /// `on_event` gets every event that is not about steps, and returns the reply if one is due.
     pub(super) fn run(&self, task: &Task, mut on_event: impl FnMut(Event) -> Option<String>) -> Result<Transcript> {
+        self.stuck.wait_for_the_leaving();
         if let Some(step) = self.stuck.living() {
             return Ok(Transcript { steps: vec![step], output: Vec::new() });
         }
@@ -73,6 +75,8 @@ impl Supervisor<'_> {
         let mut call = String::from("the start of the worker");
         let mut heard_at = Instant::now();
         let mut exited_at = None;
+        // On a GPU that takes one context at a time, the user's next command needs the worker gone.
+        let mut may_linger = matches!(task, Task::Ladder);
         let end = loop {
             match lines.recv_timeout(TICK) {
                 Ok(Line::Event(event)) => {
@@ -86,6 +90,7 @@ impl Supervisor<'_> {
                         Event::Finished(step) => transcript.record(step),
                         Event::Done => break End::Done,
                         other => {
+                            may_linger &= !matches!(&other, Event::Found(gpu) if gpu.is_exclusive());
                             if let Some(reply) = on_event(other) {
                                 let _ = writeln!(input, "{reply}");
                                 heard_at = Instant::now();
@@ -111,8 +116,11 @@ impl Supervisor<'_> {
             }
         };
 
-        if matches!(end, End::Done | End::Died) {
-            worker.exits_by(Instant::now() + Duration::from_secs(2));
+        if matches!(end, End::Done) && may_linger && within.is_some() {
+            self.stuck.see_off(worker);
+            return Ok(transcript);
+        } else if matches!(end, End::Done | End::Died) {
+            worker.exits_by(Instant::now() + TIME_TO_EXIT);
         }
         let elapsed_ms = Some(units::milliseconds(heard_at.elapsed()));
         let ending = self.stop(&mut worker, within, &call);

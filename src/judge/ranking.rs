@@ -22,6 +22,7 @@ pub static DICTIONARY: LazyLock<Dictionary> = LazyLock::new(|| {
         signs::OWN_FAILURE,
         signs::BUILD_SYSTEM,
         signs::PYTORCHS_ADVICE,
+        crate::causes::MEMORY_FIGURES,
         crate::causes::messages::wanted::PACKAGE_IN_A_TRACEBACK,
     ]))
 });

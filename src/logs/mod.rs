@@ -17,6 +17,8 @@ pub const LARGEST_LOG: usize = 64 << 20;
 #[derive(Clone, Debug, Default)]
 pub struct Log {
     hits: Vec<(Clue, Hit)>,
+    /// Its end as it was written, secrets and all.
+    pub tail: String,
 }
 
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@
 //! phrase is found however it was wrapped. Each find is then checked against the words around it, and
 //! regular expressions run only where their phrase occurs.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -26,6 +26,7 @@ const MOST_REMEMBERED: usize = 1 << 16;
 /// A line of this length was most likely wrapped, with or without a space at its end.
 const TERMINAL_WIDTHS: [usize; 4] = [79, 80, 119, 120];
 const LONG_LOG: usize = 256 << 10;
+const TAIL_BYTES: usize = 32 << 10;
 
 pub struct Dictionary {
     automaton: NFA,
@@ -130,6 +131,7 @@ pub struct Scanner<'a> {
     state: StateID,
     bytes_read: usize,
     unfinished: Vec<u8>,
+    tail: VecDeque<u8>,
     number: usize,
     /// The line before, the line in hand, and the one after, each with its number.
     window: [(usize, String); 3],
@@ -147,6 +149,7 @@ impl<'a> Scanner<'a> {
             state: start_of(&dictionary.automaton),
             bytes_read: 0,
             unfinished: Vec::new(),
+            tail: VecDeque::new(),
             number: 1,
             window: Default::default(),
             is_settled: vec![false; dictionary.entries.len()],
@@ -157,6 +160,8 @@ impl<'a> Scanner<'a> {
 
     /// Takes UTF-8 in pieces of any size.
     pub fn feed(&mut self, bytes: &[u8]) {
+        self.tail.extend(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]);
+        self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
         for piece in
             bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')).flat_map(|line| line.chunks(LONGEST_LINE))
         {
@@ -171,6 +176,7 @@ impl<'a> Scanner<'a> {
     pub fn finish(mut self) -> Log {
         self.end_line();
         self.advance(String::new());
+        self.log.tail = String::from_utf8_lossy(self.tail.make_contiguous()).into_owned();
         for capture in self.log.hits.iter_mut().flat_map(|(_, hit)| &mut hit.captures) {
             *capture = secrets::mask(capture);
         }

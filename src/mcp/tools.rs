@@ -240,7 +240,10 @@ fn plan_fix(call: &Call, PlanFix { causes, python, pid }: PlanFix) -> Result<Val
     command.extend(pid.into_iter().flat_map(|pid| ["--pid".to_owned(), pid.to_string()]));
     command.extend(request.target.python.iter().flat_map(|path| ["--python".to_owned(), path.display().to_string()]));
 
-    let plan =
-        Fixer::new(call.doctor).plan(Order::new(&causes, pid.map(OtherTarget::Process))?, &request, call.control)?;
+    let plan = Fixer::new(call.doctor).plan(
+        Order::new(&causes, pid.map(OtherTarget::Process), None)?,
+        &request,
+        call.control,
+    )?;
     Ok(answers::plan(&plan.mending, &shlex::try_join(command.iter().map(String::as_str))?))
 }

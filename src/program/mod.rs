@@ -3,19 +3,24 @@
 // Windows has no hooks and no /proc, and shares the types.
 #![cfg_attr(windows, allow(dead_code))]
 
+mod core_dump;
 mod engines;
 mod file;
 mod hooks;
+pub mod place;
 mod process;
 #[cfg_attr(unix, path = "relay/linux/mod.rs")]
 #[cfg_attr(windows, path = "relay/windows.rs")]
 pub mod relay;
 pub mod running;
 pub mod service;
+mod symbols;
+pub mod usage;
 
+pub use core_dump::KernelFault;
 pub use engines::{ENGINES, Engine, Loaded};
 pub use file::{GpuCode, Image, gpu_code, unresolved_libraries};
-pub use hooks::{Hooks, Sightings};
+pub use hooks::{DriverError, Hooks, Setback, Sightings};
 pub use process::{Process, is_python};
 
 /// What the causes may ask about a program.
@@ -30,6 +35,33 @@ pub struct Program {
     pub driver_file: Option<String>,
     /// The frameworks that it loaded, if none of its processes started CUDA.
     pub idle: Vec<Loaded>,
+    pub kernel_fault: Option<KernelFault>,
+    /// It crashed on an address in the GPU's memory.
+    pub touched_device_memory: bool,
+    /// For a run that made no context, and computed on the processor for long.
+    pub on_the_processor: Option<OnTheProcessor>,
+    /// A debugging variable that was on during a long run, and what that does.
+    pub debugging: Option<(&'static str, &'static str)>,
+    /// A variable without which its framework can be imported, and with which it cannot.
+    pub refused_variable: Option<String>,
+    /// A variable whose value or name is in the error that ended it.
+    pub quoted_variable: Option<QuotedVariable>,
+}
+
+#[derive(Clone, Debug)]
+pub struct OnTheProcessor {
+    pub seconds: f64,
+    /// Each line of its scripts that chooses the processor, as `file:line`.
+    pub choices: Vec<String>,
+    pub speaks_of_a_gpu: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct QuotedVariable {
+    pub name: String,
+    pub error: String,
+    /// It names a folder or a file that exists, so that the error may only mention it.
+    pub may_be_right: bool,
 }
 
 impl Program {

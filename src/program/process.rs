@@ -11,6 +11,7 @@ use crate::report::{Lossy, Version};
 
 /// The first drivers that write to `CUDA_LOG_FILE`, which are those for CUDA 12.9.
 const FIRST_DRIVER_WITH_A_LOG: [u64; 1] = [575];
+pub const CONTEXT_THREAD: &str = "cuda-EvtHandlr";
 
 #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Process {
@@ -31,7 +32,7 @@ impl Process {
     /// cuInit starts a thread such as cuda00001400006, and the first context another.
     pub fn note_thread(&mut self, name: &str) {
         self.called_init |= name.starts_with("cuda0");
-        self.is_on_gpu |= name == "cuda-EvtHandlr";
+        self.is_on_gpu |= name == CONTEXT_THREAD;
     }
 
     /// Which GPUs it sees, or their order, was chosen for it.

@@ -1,4 +1,4 @@
-//! A process that is running already, as `/proc` shows it. Nothing here stops, traces or signals it.
+//! A process that is running already, as `/proc` shows it. Nothing here traces it, and only cudoctor's own children get a signal.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -70,6 +70,33 @@ pub fn descendants(pid: u32) -> Vec<u32> {
     found
 }
 
+/// This process's descendants at one moment. Some are in sessions of their own, as Jupyter's kernels are.
+pub struct Family(Vec<(u32, Option<String>)>);
+
+impl Family {
+    pub fn told_to_stop() -> Self {
+        let members = descendants(std::process::id()).into_iter().map(|pid| (pid, crate::os::start_time_if_alive(pid)));
+        let family = Self(members.collect());
+        #[cfg(unix)]
+        family.send(nix::sys::signal::SIGTERM);
+        family
+    }
+
+    pub fn kill(self) {
+        #[cfg(unix)]
+        self.send(nix::sys::signal::SIGKILL);
+    }
+
+    #[cfg(unix)]
+    fn send(&self, signal: nix::sys::signal::Signal) {
+        for (pid, _) in
+            self.0.iter().filter(|(pid, start)| start.is_some() && crate::os::start_time_if_alive(*pid) == *start)
+        {
+            let _ = nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid.cast_signed()), signal);
+        }
+    }
+}
+
 pub fn read(pid: u32) -> Result<Process> {
     let folder = Path::new("/proc").join(pid.to_string());
     let words = |name: &str| {
@@ -96,10 +123,14 @@ pub fn read(pid: u32) -> Result<Process> {
         libraries,
         ..Process::default()
     };
-    for thread in files::matching(&folder, "task/*/comm") {
+    note_threads(pid, &mut process);
+    Ok(process)
+}
+
+pub fn note_threads(pid: u32, process: &mut Process) {
+    for thread in files::matching(format!("/proc/{pid}"), "task/*/comm") {
         process.note_thread(&files::line(thread).into_option().unwrap_or_default());
     }
-    Ok(process)
 }
 
 fn field<'a>(status: &'a str, name: &str) -> &'a str {

@@ -26,6 +26,9 @@ pub struct Explanation {
     /// A sentence that says which Python was checked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub python: Option<String>,
+    /// The `cudoctor fix` that mends a watched program's confirmed cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix_with: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]

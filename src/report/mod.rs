@@ -21,6 +21,7 @@ mod subject;
 pub mod testing;
 pub mod text;
 pub mod units;
+mod usage;
 pub mod variables;
 mod version;
 
@@ -42,6 +43,7 @@ pub use step::{Failure, Fault, Skip, Status, Step};
 pub use step_id::StepId;
 pub use subject::{Subject, SubjectKind};
 pub use text::wire_name;
+pub use usage::{Usage, UsageSample};
 pub use version::Version;
 
 pub const SCHEMA: u32 = 1;

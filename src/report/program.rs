@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::text::shortened;
-use super::{Subject, SubjectKind};
+use super::{Subject, SubjectKind, Usage};
 
 /// With any version after the name. Their first argument is a script, unless it is an option.
 const INTERPRETERS: [&str; 10] = ["python", "sh", "bash", "dash", "zsh", "fish", "perl", "ruby", "node", "julia"];
@@ -33,6 +33,8 @@ pub struct ProgramRun {
     pub libraries: Vec<String>,
     /// The errors that it printed, or that the driver logged.
     pub lines: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
 }
 
 /// How to start a program again, as far as that may be stored.
@@ -99,7 +101,7 @@ impl ProgramRun {
             (None, Some(true)) => "The process is on the GPU.",
             (None, _) => "The process is not on the GPU.",
             (_, Some(true)) if !self.has_failed => "The program ran on the GPU.",
-            (Some("exit status 0"), Some(false)) => "The program ran without the GPU.",
+            (_, Some(false)) => "The program ran without the GPU.",
             (Some("exit status 0"), _) => "The program ended with status 0, after a CUDA error.",
             _ if self.lines.is_empty() => "The program failed with no CUDA error, so this may not be why.",
             _ => "The program failed.",
@@ -111,6 +113,7 @@ impl ProgramRun {
         let mut details = vec![format!("Program: {}", self.command)];
         details.extend(self.ending.as_ref().map(|ending| format!("It ended with {ending}")));
         details.extend(self.lines.iter().cloned());
+        details.extend(self.usage.iter().flat_map(Usage::sentences));
         let mut by_folder = BTreeMap::<_, Vec<_>>::new();
         for (folder, name) in self.libraries.iter().filter_map(|path| path.rsplit_once('/')) {
             by_folder.entry(folder).or_default().push(name);

@@ -24,6 +24,13 @@ const PATHS: &[&str] = &[
     "NVHPC_CUDA_HOME",
     "NVHPC_ROOT",
     "NVCC_CCBIN",
+    "TRITON_CACHE_DIR",
+    "TRITON_PTXAS_PATH",
+    "TRITON_LIBCUDA_PATH",
+    "TORCHINDUCTOR_CACHE_DIR",
+    "TORCH_EXTENSIONS_DIR",
+    "CUPY_CACHE_DIR",
+    "NUMBA_CUDA_DRIVER",
 ];
 
 const SETTINGS: &[&str] = &[
@@ -69,6 +76,13 @@ const SETTINGS: &[&str] = &[
     "JAX_PLATFORM_NAME",
     "XLA_FLAGS",
     "XLA_PYTHON_CLIENT_MEM_FRACTION",
+    "JAX_DISABLE_JIT",
+    "JAX_DEBUG_NANS",
+    "TRITON_INTERPRET",
+    "CUPY_GPU_MEMORY_LIMIT",
+    "CUBLAS_WORKSPACE_CONFIG",
+    "NCCL_SOCKET_IFNAME",
+    "LOCAL_WORLD_SIZE",
     "NUMBA_DISABLE_CUDA",
     "NUMBA_ENABLE_CUDASIM",
     "LLAMA_ARG_N_GPU_LAYERS",
@@ -80,7 +94,8 @@ const SETTINGS: &[&str] = &[
 ];
 
 /// Of other variables that start like these, only the name is recorded: people name their own secrets so too.
-const PREFIXES: &[&str] = &["CUDA_", "NVCC_", "NVHPC_", "PYTORCH_", "TORCH_CUDA_"];
+const PREFIXES: &[&str] =
+    &["CUDA_", "NVCC_", "NVHPC_", "PYTORCH_", "TORCH_", "TRITON_", "JAX_", "XLA_", "CUPY_", "NUMBA_", "NCCL_"];
 
 pub fn is_list(name: &str) -> bool {
     LISTS.contains(&name)

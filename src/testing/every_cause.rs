@@ -82,7 +82,8 @@ fn each_example_has_its_standing_and_reads_as_its_snapshot_does() {
 #[test]
 fn each_cause_and_each_way_to_find_it_has_an_example() {
     for (cause, examples) in examples() {
-        assert!(!examples.is_empty(), "{} needs an example", cause.id);
+        let only_a_program_shows_it = cause.signs.is_empty() && cause.inspect.is_some();
+        assert!(!examples.is_empty() || only_a_program_shows_it, "{} needs an example", cause.id);
         let has_log = examples.iter().any(|it| it.log.is_some());
         assert!(cause.check.is_none() || examples.iter().any(|it| it.log.is_none()), "{} needs probed(...)", cause.id);
         assert!(cause.weigh.is_none() || has_log, "{} needs logged(...)", cause.id);
@@ -109,7 +110,10 @@ fn each_cause_has_an_id_of_its_own_and_whole_sentences() {
             assert!(text.ends_with('.'), "{}: {text:?} is no sentence", cause.id);
         }
         assert!(
-            cause.check.is_some() || !cause.signs.is_empty() || cause.id == crate::check::CauseId::UNEXPLAINED,
+            cause.check.is_some()
+                || cause.inspect.is_some()
+                || !cause.signs.is_empty()
+                || cause.id == crate::check::CauseId::UNEXPLAINED,
             "nothing can find {}",
             cause.id
         );

@@ -6,6 +6,7 @@ mod html;
 pub mod lab;
 mod markdown;
 mod site;
+mod usage;
 
 use anyhow::Result;
 use askama::Template;

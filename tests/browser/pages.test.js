@@ -138,7 +138,7 @@ test("a wrong result stands through probes and a restart, until its measure pass
   assert.ok(await page.locator(".figures").evaluate((table) => table.scrollWidth <= table.parentElement.clientWidth));
   await page.setViewportSize(LAPTOP);
 
-  await page.request.post(`${url}/api/bench?measures=burn&burn_seconds=20&wait=false`);
+  await page.request.post(`${url}/api/bench?measures=burn&burn_seconds=20&environment=fresh_shell&wait=false`);
   await page.getByRole("link", { name: "History" }).click();
   await page.getByRole("link", { name: "A benchmark is running" }).click();
   await page.getByText(/burn, \d+ s left/).waitFor();

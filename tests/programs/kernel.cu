@@ -10,6 +10,7 @@ extern "C" int work(const char* fault, bool checks) {
     if (cudaGetDeviceCount(&count) != cudaSuccess || is("look")) return puts("using the processor"), 0;
     if (is("device")) cudaSetDevice(count);
     cudaMalloc(&numbers, is("memory") ? 1L << 42 : 4096);
+    if (is("pointer")) return *numbers;
     add<<<1, is("block") ? 2048 : 32, is("shared") ? 1 << 20 : 0>>>(numbers, is("address") ? 1L << 40 : 0);
     cudaError_t error = cudaGetLastError();
     if (cudaError_t later = cudaDeviceSynchronize()) error = later;

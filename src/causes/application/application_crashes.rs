@@ -10,8 +10,17 @@ pub static CAUSE: Cause = Cause {
     fix: "Check the result of every CUDA call, and run it under gdb to see where it stops.",
     nature: Nature::ProgramBug,
     signs: &[sign(Rare, Says(&["The CUDA program died of a segmentation fault"]))],
+    inspect: Some(inspect),
     ..Cause::BLANK
 };
+
+fn inspect(_: &Machine, program: &Program) -> Answer {
+    if !program.touched_device_memory {
+        return cannot_tell("The address that it crashed on was not seen to be the GPU's.");
+    }
+    let fix = Remedy::by_hand("Copy the data to the host with cudaMemcpy first, or allocate it with cudaMallocManaged.");
+    Ok(Claim::warning("The processor used a device pointer, which only a kernel can follow").fix(fix))
+}
 
 #[cfg(test)]
 pub mod tests {

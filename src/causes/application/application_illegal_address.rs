@@ -6,7 +6,8 @@ pub static CAUSE: Cause = Cause {
     explanation: "This is nearly always a bug in the program, such as an index past the end or a host pointer given \
         to a kernel.",
     not_this: "When the probe fails too, or the kernel's log has a hardware Xid, suspect the card.",
-    fix: "Run it under compute-sanitizer, which names the kernel and the line.",
+    fix: "Check the kernel's indices and pointers against the sizes of its arrays. compute-sanitizer also names the thread \
+        and the nearest array.",
     avoid: &["Changing CUDA versions only moves the symptom."],
     nature: Nature::ProgramBug,
     signs: &[
@@ -36,11 +37,17 @@ pub static CAUSE: Cause = Cause {
         sign(Common, Any(&[Cuda(719), Cuda(715)])),
     ],
     weigh: Some(weigh),
+    inspect: Some(inspect),
     ..Cause::BLANK
 };
 
 fn weigh(machine: &Machine, log: &Log) -> Answer {
     super::blame_the_program(&CAUSE, machine, log)
+}
+
+fn inspect(_: &Machine, program: &Program) -> Answer {
+    let fault = program.kernel_fault.as_ref().filter(|fault| !fault.is_an_assertion());
+    Ok(Claim::warning(fault.or_cannot_tell("No kernel was caught at it.")?.sentence()))
 }
 
 #[cfg(test)]

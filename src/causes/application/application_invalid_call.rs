@@ -7,12 +7,11 @@ pub static CAUSE: Cause = Cause {
         that does not exist. The set-up is fine.",
     not_this: "\"Invalid device ordinal\" at the very start comes from a variable, and in WSL from prefetching \
         managed memory.",
-    fix: "Check the arguments of the call that failed, with CUDA_LAUNCH_BLOCKING=1 to find it. GPUs are \
-        numbered from 0.",
+    fix: "Check the arguments of the call that failed. GPUs are numbered from 0.",
     nature: Nature::ProgramBug,
     signs: &[
         sign(Strong, Any(&[Cuda(9), Cuda(701)])),
-        sign(Strong, Cuda(1)).with(Says(&["from cuLaunch*"])),
+        sign(Strong, Cuda(1)).with(Says(&["from cuLaunch*", "from cuMemcpy*", "from cuMemset*", "from cuMemFree*"])),
         sign(Common, Any(&[Cuda(1), Cuda(400), Cuda(201)])),
         sign(Common, Cuda(101)).on(LINUX | CONTAINER),
         sign(Rare, Cuda(101)).on(WSL | WINDOWS),

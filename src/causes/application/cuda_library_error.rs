@@ -6,7 +6,7 @@ pub static CAUSE: Cause = Cause {
     explanation: "The library says what went wrong, but not why. A full GPU, a library of another version and a \
         fault of the program itself all show this way.",
     not_this: "An earlier error in the log is mostly the real one.",
-    fix: "Run `cudoctor probe --deep` to rule the set-up out, and then the program under `cudoctor run`.",
+    fix: "Run `cudoctor probe --deep` to rule the set-up out, and then check the arguments of the call that failed.",
     avoid: &["Do not reinstall things at random."],
     signs: &[sign(Rare, STATUS), sign(Rare, OF_TENSORRT), sign(Rare, BY_NUMBER)],
     reads: Some(reads),

@@ -16,6 +16,7 @@ pub static CAUSE: Cause = Cause {
             Near(&["torch.cuda.device_count"], r"on cuda device ([0-9]+) but torch\.cuda\.device_count\(\) is [1-9]"),
         ),
         sign(Specific, ASKED_FOR),
+        sign(Specific, SHARED_BY_RANKS),
     ],
     weigh: Some(weigh),
     ..Cause::BLANK
@@ -23,10 +24,17 @@ pub static CAUSE: Cause = Cause {
 
 /// From the driver's own log.
 const ASKED_FOR: Clue = Near(&["Invalid device number"], r"invalid device number ([0-9]+) provided");
+const SHARED_BY_RANKS: Clue = Says(&["Duplicate GPU detected"]);
 
 fn weigh(machine: &Machine, log: &Log) -> Answer {
     machine.after(StepId::Init)?;
     let visible = machine.facts.gpus.iter().filter(|gpu| gpu.index.is_some()).count();
+    let ranks = machine.variable("LOCAL_WORLD_SIZE").and_then(|count| count.parse::<usize>().ok());
+    if let Some(ranks) = ranks.filter(|&ranks| ranks > visible) {
+        let fix = format!("Start one process for each GPU: --nproc-per-node {visible} for torchrun.");
+        let seen = format!("Its launcher started {ranks} ranks, each of which wants a GPU of its own, and it has {visible}");
+        return Ok(Claim::warning(seen).fix(Remedy::by_hand(fix)));
+    }
     let numbers = log.captures(ASKED_FOR).into_iter().filter_map(|number| number.parse::<usize>().ok());
     let asked = numbers.max().or_cannot_tell("The log does not say which GPU it asked for.")?;
     require(asked >= visible, format!("GPU {asked} exists here."))?;
@@ -49,6 +57,7 @@ pub mod tests {
             logged(linux(), &log(1), Confirmed),
             logged(linux().with_variable("CUDA_VISIBLE_DEVICES", "1"), &log(1), Confirmed),
             logged(linux(), &log(0), RuledOut),
+            logged(linux().with_variable("LOCAL_WORLD_SIZE", "4"), "Duplicate GPU detected : rank 0 and rank 1", Confirmed),
         ]
     }
 }

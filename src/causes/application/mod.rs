@@ -1,5 +1,7 @@
 //! Faults of the program itself. The set-up is not to blame, and the finding says so.
 
+pub mod shortage;
+
 use super::prelude::*;
 
 crate::check::family! {
@@ -11,7 +13,11 @@ crate::check::family! {
     gpu_number_too_high,
     application_invalid_call,
     application_crashes,
+    tensors_on_different_devices,
     cuda_library_error,
+    variable_in_error,
+    debugging_variable_left_on,
+    gpu_never_used,
 }
 
 /// For a log with one of the cause's strong signs, and not just one that it shares with other causes.

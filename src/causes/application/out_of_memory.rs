@@ -1,3 +1,4 @@
+use super::shortage::{self, SERVERS_CACHE};
 use crate::causes::prelude::*;
 
 pub static CAUSE: Cause = Cause {
@@ -26,6 +27,7 @@ pub static CAUSE: Cause = Cause {
         ),
         // An allocation that nobody checked is the cause of the illegal address that follows it.
         sign(Decisive, Says(&["CUDA_ERROR_OUT_OF_MEMORY) from cuMemAlloc_v2"])),
+        sign(Decisive, SERVERS_CACHE),
         sign(Usual, Cuda(2)),
     ],
     weigh: Some(weigh),
@@ -33,11 +35,17 @@ pub static CAUSE: Cause = Cause {
 };
 
 fn weigh(machine: &Machine, log: &Log) -> Answer {
-    // Windows' limits and a limit on addresses give the bare code too. Without those, only a full GPU does.
-    if machine.has_windows_driver() || log.has(AT_START_UP) {
-        return super::blame_the_program(&CAUSE, machine, log);
+    let kind = shortage::explain(machine, log);
+    // A GPU that others have filled leaves the probe no room either.
+    if let Some(claim) = kind.as_ref().filter(|_| !machine.memory_holders.is_empty()) {
+        return Ok(claim.clone());
     }
-    super::only_the_program_is_left(machine)
+    // Windows' limits and a limit on addresses give the bare code too. Without those, only a full GPU does.
+    let claim = match machine.has_windows_driver() || log.has(AT_START_UP) {
+        true => super::blame_the_program(&CAUSE, machine, log)?,
+        false => super::only_the_program_is_left(machine)?,
+    };
+    Ok(kind.unwrap_or(claim))
 }
 
 #[cfg(test)]

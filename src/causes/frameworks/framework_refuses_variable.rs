@@ -10,6 +10,7 @@ pub static CAUSE: Cause = Cause {
     avoid: &["Reinstalling the framework does not change the variable."],
     signs: &[sign(Specific, ALLOCATOR), sign(Specific, XLA), sign(Specific, BACKEND), sign(Specific, ARCHITECTURE)],
     weigh: Some(weigh),
+    inspect: Some(inspect),
     ..Cause::BLANK
 };
 
@@ -34,13 +35,20 @@ const VARIABLES: [(Clue, &str); 5] = [
 fn weigh(machine: &Machine, log: &Log) -> Answer {
     let refused = VARIABLES.into_iter().find(|&(message, name)| log.has(message) && machine.variable(name).is_some());
     let (_, name) =
-        refused.or_cannot_tell("That variable is not set here. `cudoctor run` sees what a program sets.")?;
+        refused.or_cannot_tell("That variable is not set here. The program or its launcher may set it.")?;
     // JAX says the same of a right name whose plugin is missing.
     let is_right = name == "JAX_PLATFORMS"
         && machine.variable(name).is_some_and(|list| list.split(',').all(|it| ["cuda", "cpu"].contains(&it)));
     require(!is_right, "JAX_PLATFORMS names platforms that exist.")?;
     let setting = Setting::harmful(machine, name, |_| false);
     Ok(Claim::default().into_warning().evidence_from(setting.evidence()).fixes(setting.removal()))
+}
+
+fn inspect(machine: &Machine, program: &Program) -> Answer {
+    let name = program.refused_variable.as_ref().or_cannot_tell("Its import was not seen to fail over a variable.")?;
+    let setting = Setting::harmful(machine, name, |_| false);
+    let claim = Claim::warning(format!("Importing the framework fails with {name}, and works without it"));
+    Ok(claim.evidence_from(setting.evidence()).fixes(setting.removal()))
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Where a harmful variable was set, and how to change it now and for good.
 
 use crate::check::Machine;
+use crate::facts::spot::Spot;
 use crate::facts::startup_files::{ADDRESS_SPACE, Assignment, Guard, Syntax};
 use crate::facts::windows::VARIABLE_KEYS;
 use crate::fix::action::{Action, Change, Dialect, Edit, Intent, Line, Override, Remedy, is_same_entry};
@@ -55,7 +56,24 @@ impl<'a> Setting<'a> {
 
     /// Takes it away: in this shell, which can be tried, and then wherever it is set.
     pub fn removal(&self) -> Vec<Remedy> {
-        [self.removal_in_this_shell()].into_iter().chain(self.lasting_removal()).collect()
+        let for_now = Some(self.removal_in_this_shell()).filter(|_| !self.comes_from_jupyter());
+        for_now.into_iter().chain(self.lasting_removal()).collect()
+    }
+
+    /// The same. A program may need the variable to be there, and then its own line gets this harmless value.
+    pub fn removal_or(self, harmless: &'a str) -> Vec<Remedy> {
+        let mut remedies = self.removal();
+        let is_the_programs = self.origins.iter().all(|origin| origin.is_the_programs_own);
+        let other =
+            self.replaced_by(Some(harmless)).lasting_removal().filter(|it| is_the_programs && it.can_be_applied());
+        remedies.iter_mut().filter(|it| it.can_be_applied()).for_each(|it| it.fallbacks.extend(other.clone()));
+        remedies
+    }
+
+    /// Each `!` of a cell starts a shell of its own, so no command typed there could help.
+    fn comes_from_jupyter(&self) -> bool {
+        let is_jupyters = |it: &&Assignment| it.file.ends_with("/kernel.json") || it.file.ends_with(".ipynb");
+        self.machine.facts.environment.launch.is_shell() && self.origins.iter().any(is_jupyters)
     }
 
     /// In place if that will do, and otherwise by a line at the end of a start-up file.
@@ -163,6 +181,9 @@ impl<'a> Setting<'a> {
             remedy = remedy
                 .then(Action::ByHand(None))
                 .side_effect(format!("Change {} in an editor.", by_hand.join(" and ")));
+        }
+        if self.comes_from_jupyter() {
+            remedy = remedy.side_effect("Restart the kernel afterwards.");
         }
         remedy.actions.extend(self.what_reads_it_again());
         remedy
@@ -301,6 +322,16 @@ pub fn prepend_for_good(machine: &Machine, variable: &str, folder: &str) -> Reme
     Remedy { intent: Some(intent), ..Remedy::new(summary, [Action::AddLine { file, line }]) }
 }
 
+/// The same for one program: in its launcher, whose first line is `launcher`, after all that sets the list there.
+pub fn prepend_for_the_program(machine: &Machine, variable: &str, folder: &str, launcher: Option<&Spot>) -> Remedy {
+    let is_a_whole_line = |it: &&Assignment| it.is_the_programs_own && it.alone && it.syntax == Syntax::Command;
+    let last = assignments(machine, variable).into_iter().rfind(is_a_whole_line).and_then(|it| it.spot.as_ref());
+    let Some(spot) = last.or(launcher) else { return prepend_for_good(machine, variable, folder) };
+    let line = format!("export {variable}={}\"${{{variable}:+:${variable}}}\"", Dialect::Bash.quote(folder));
+    let summary = format!("Put {folder} first on {variable} in {}.", machine.reader().short(&spot.file));
+    Remedy::new(summary, [Action::Edit(Edit::new(spot.clone(), format!("{}\n{line}", spot.text)))])
+}
+
 /// The file that every new terminal reads.
 fn startup_file(machine: &Machine) -> Option<String> {
     let dialect = machine.reader().dialect;
@@ -317,11 +348,9 @@ fn assignments<'a>(machine: &'a Machine, variable: &str) -> Vec<&'a Assignment> 
     all.iter().filter(|assignment| assignment.variable == variable).collect()
 }
 
-/// A launcher's function such as `cpu_only` is there on purpose, and is suspected only when no other line is.
 fn in_force(mut origins: Vec<&Assignment>) -> Vec<&Assignment> {
-    if origins.iter().any(|origin| origin.guard != Guard::Function) {
-        origins.retain(|origin| origin.guard != Guard::Function);
-    }
+    let least = origins.iter().map(|origin| origin.doubt()).min();
+    origins.retain(|origin| Some(origin.doubt()) == least);
     origins
 }
 

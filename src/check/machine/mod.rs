@@ -40,6 +40,11 @@ pub struct Machine {
     /// For the things that a log in hand could not find. No run stores them.
     #[serde(skip)]
     pub lookups: Vec<Lookup>,
+    /// For a program that has run out of memory. No run stores them either.
+    #[serde(skip)]
+    pub memory_holders: Vec<crate::program::usage::Holder>,
+    #[serde(skip)]
+    pub usage: crate::report::Usage,
     /// Checks take the time from here, so that they stay pure.
     pub seen_at: Timestamp,
 }

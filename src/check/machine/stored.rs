@@ -14,8 +14,9 @@ impl Machine {
             readings: Readings::deserialize(&report.readings).unwrap_or_default(),
             steps: report.steps.iter().filter_map(as_reported).collect(),
             benchmarks: report.benchmarks.clone(),
-            lookups: Vec::new(),
+
             seen_at: report.created_at,
+            ..Self::default()
         })
     }
 }

@@ -1,6 +1,6 @@
 use super::finding::Shown;
 use super::page::{BOLD, DIM, PLAIN, Page, colour_of};
-use crate::report::{Candidate, Explanation, ProgramRun, Quote, Risk, Standing, Trial, wire_name};
+use crate::report::{Candidate, Explanation, Quote, Standing, wire_name};
 
 const POSSIBILITIES_SHOWN: usize = 4;
 
@@ -15,38 +15,16 @@ pub fn explanation(explanation: &Explanation, all: bool) -> String {
     }
     page.text(0, BOLD, &explanation.summary());
     candidates(&mut page, explanation, all);
-    page.finish()
-}
-
-/// `worked` is None when no fixes were to be tried.
-pub fn program_end(explanation: &Explanation, worked: Option<Option<String>>, all: bool) -> String {
-    let mut page = Page::default();
-    let headline = explanation.program.as_ref().map_or("", ProgramRun::headline);
-    let run = explanation.run.as_ref().map(|run| format!("This is run {run:.8}.")).unwrap_or_default();
-    page.text(0, BOLD, &format!("cudoctor: {headline} {}", explanation.summary()));
-    candidates(&mut page, explanation, all);
-    page.gap();
-    explanation.unseen.iter().for_each(|sentence| page.text(0, DIM, sentence));
-    page.text(0, DIM, &run);
-    let mut fixes = explanation.candidates.iter().flat_map(|candidate| &candidate.finding.fixes);
-    let has_a_fix_to_try = fixes.any(|fix| fix.risk == Some(Risk::ThisShell) || fix.trial == Trial::Proved);
-    match worked {
-        Some(Some(line)) => {
-            page.text(0, colour_of("proved").bold(), "This command line worked:");
-            page.code(2, &line);
-        }
-        Some(None) => page.text(0, PLAIN, "No fix that can be tried on the program made it work."),
-        None if !has_a_fix_to_try => {}
-        None => page.text(
-            0,
-            DIM,
-            "`cudoctor run --try-fixes` runs the program again with each fix that only changes a variable.",
-        ),
+    let first = explanation.candidates.first().filter(|first| first.status == Standing::Confirmed);
+    if let Some(command) = first.and_then(|first| first.finding.best_fix()?.apply_with.as_ref()) {
+        page.gap();
+        page.text(0, BOLD, "To apply the fix:");
+        page.code(2, command);
     }
     page.finish()
 }
 
-fn candidates(page: &mut Page, explanation: &Explanation, all: bool) {
+pub fn candidates(page: &mut Page, explanation: &Explanation, all: bool) {
     if explanation.is_open() && !all {
         possibilities(page, explanation);
     } else {
@@ -79,12 +57,7 @@ fn possibilities(page: &mut Page, explanation: &Explanation) {
 }
 
 fn leading_and_others(page: &mut Page, explanation: &Explanation, all: bool) {
-    let (leading, mut others) = explanation.candidates.split_at(explanation.leading());
-    // What was watched settles it, so the rivals would only be noise.
-    if !all && explanation.program.is_some() && leading.first().is_some_and(|first| first.status == Standing::Confirmed)
-    {
-        others = &[];
-    }
+    let (leading, others) = explanation.candidates.split_at(explanation.leading());
     for (index, candidate) in leading.iter().enumerate() {
         let shown = Shown::new(&candidate.finding, &seen(candidate), all);
         if index == 0 && explanation.names_a_cause() {
@@ -114,7 +87,7 @@ fn quoted(candidate: &Candidate) -> Vec<String> {
     candidate.lines.iter().map(in_words).collect()
 }
 
-fn seen(candidate: &Candidate) -> Vec<String> {
+pub fn seen(candidate: &Candidate) -> Vec<String> {
     let mut seen = quoted(candidate);
     if candidate.status == Standing::Possible {
         seen.push(candidate.reason.clone());

@@ -36,9 +36,15 @@ impl<'a> Shown<'a> {
     /// What was seen, and the one thing to do.
     pub fn answer(&self, page: &mut Page) {
         page.list(2, self.evidence.iter().take(EVIDENCE_IN_THE_ANSWER));
-        let Some(fix) = self.finding.best_fix() else { return };
+        self.fix(page, None);
+    }
+
+    /// `command` applies it, for a fix whose own command could not be stored.
+    pub fn fix(&self, page: &mut Page, command: Option<&String>) {
+        let lasting = command.and_then(|_| self.finding.fixes.iter().find(|fix| !fix.diff.is_empty()));
+        let Some(fix) = self.finding.applicable_fix().or(lasting).or(self.finding.best_fix()) else { return };
         describe(page, fix, "Fix");
-        self.what_to_do(page, fix);
+        self.what_to_do(page, &Fix { apply_with: command.or(fix.apply_with.as_ref()).cloned(), ..fix.clone() });
     }
 
     /// What goes with an answer that has been given.

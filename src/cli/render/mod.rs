@@ -7,6 +7,7 @@ mod history;
 mod ladder;
 mod mending;
 mod page;
+mod remark;
 mod report;
 mod tokens;
 
@@ -14,10 +15,11 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 pub use advice::advice;
-pub use explanation::{explanation, program_end};
+pub use explanation::explanation;
 pub use history::{comparison, runs, timeline};
 pub use mending::{journal, mending, plan, undo_plan, undoing};
 pub use page::printable;
+pub use remark::program_end;
 pub use report::report;
 pub use tokens::tokens;
 

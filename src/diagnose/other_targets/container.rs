@@ -65,7 +65,8 @@ impl Doctor {
         let _lock = self.lock(own, control, &mut Vec::new())?;
         let probe =
             ["-c", VISIT, "sh", "probe", "--json"].into_iter().chain((own.work == Work::Deep).then_some("--deep"));
-        let arguments: Vec<_> = start.iter().copied().chain(probe).collect();
+        let required = own.work.framework().map(|id| format!("--require={}", crate::report::wire_name(id)));
+        let arguments: Vec<_> = start.iter().copied().chain(probe).chain(required.as_deref()).collect();
         let output = engine.run_with_this_program_as_input(&arguments, control)?;
         let mut report = match serde_json::from_slice::<Report>(&output.stdout) {
             Ok(mut inside) => {

@@ -25,6 +25,8 @@ pub enum OtherTarget {
     Service(String),
     Container(String),
     Image(String),
+    /// It is run, in the caller's environment.
+    Program(super::Invocation),
 }
 
 impl Doctor {
@@ -42,6 +44,7 @@ impl Doctor {
     ) -> Result<Diagnosis> {
         let mut report = match subject {
             OtherTarget::Process(pid) => return self.as_process(*pid, own, control),
+            OtherTarget::Program(invocation) => return self.examine_by_running(invocation, own, control),
             OtherTarget::Service(name) => {
                 return self.as_service(service::find(name, &own.target.environment)?, own, control);
             }
@@ -62,7 +65,7 @@ impl Doctor {
         let mut target = Target { launch: Launch::Running, ..world_of(&process, &own.target) };
         target.scripts.splice(0..0, running::launchers(pid));
         (target.owner.source, target.owner.name) = (EnvironmentSource::Process, Some(pid.to_string()));
-        let mut diagnosis = self.examine_running(process, &Request { target, ..own.clone() }, control)?;
+        let mut diagnosis = self.examine_running(Some(pid), process, &Request { target, ..own.clone() }, control)?;
         let limit = "A running process shows those that it started with, and not what it has set since.";
         diagnosis.report.unchecked.push(Note::new("Its own variables", limit));
         Ok(diagnosis)
@@ -107,7 +110,7 @@ impl Doctor {
         control: &dyn JobControl,
     ) -> Result<Diagnosis> {
         match process {
-            Some(process) => self.examine_running(process, request, control),
+            Some(process) => self.examine_running(None, process, request, control),
             None => self.diagnose(request, control),
         }
     }

@@ -14,7 +14,7 @@ use crate::diagnose::Doctor;
 use crate::history::History;
 use crate::job_control::{JobControl, Unattended};
 use crate::program::Process;
-use crate::report::{EnvironmentSource, Report};
+use crate::report::{EnvironmentSource, Report, StepId};
 use crate::request::{Request, Work};
 use crate::target::Target;
 
@@ -28,6 +28,7 @@ struct Errand {
     target: Target,
     process: Option<Process>,
     is_deep: bool,
+    framework: Option<StepId>,
     call_limit: Duration,
 }
 
@@ -42,7 +43,14 @@ impl Doctor {
         let _lock = self.lock(request, control, &mut Vec::new())?;
         control.progress(&format!("Probing as {user}"));
         let (target, is_deep) = (request.target.clone(), request.work == Work::Deep);
-        let errand = Errand { user: user.to_owned(), target, process, is_deep, call_limit: self.call_limit };
+        let errand = Errand {
+            user: user.to_owned(),
+            target,
+            process,
+            is_deep,
+            framework: request.work.framework(),
+            call_limit: self.call_limit,
+        };
         let report = errand::send(AS_USER, &errand, Instant::now() + PATIENCE, &|| control.is_cancelled());
         Ok(Report { host: self.history.host(), ..report.with_context(|| format!("cannot probe as {user}"))? })
     }
@@ -52,7 +60,7 @@ pub fn run_errand() -> ExitCode {
     errand::run(report_as_user)
 }
 
-fn report_as_user(Errand { user, mut target, mut process, is_deep, call_limit }: Errand) -> Result<Report> {
+fn report_as_user(Errand { user, mut target, mut process, is_deep, framework, call_limit }: Errand) -> Result<Report> {
     let account = match user.parse() {
         Ok(number) => User::from_uid(Uid::from_raw(number))?,
         Err(_) => User::from_name(&user)?,
@@ -69,6 +77,9 @@ fn report_as_user(Errand { user, mut target, mut process, is_deep, call_limit }:
     if let Some(process) = &mut process {
         process.environment = target.environment.clone();
     }
-    let request = Request { work: Work::probe(is_deep), ..Request::quick(target, EnvironmentSource::Caller) };
+    let request = Request {
+        work: framework.map_or(Work::probe(is_deep), Work::Framework),
+        ..Request::quick(target, EnvironmentSource::Caller)
+    };
     Ok(Doctor::new(History::none(), call_limit).examine_unstored(process, &request, &Unattended)?.report)
 }

@@ -1,23 +1,23 @@
 //! Reruns a user's program with each candidate fix. Only `run --try-fixes` comes here.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use regex::Regex;
 
+use super::unattended::Invocation;
 use super::watched::{Watched, has_failed};
-use crate::child::{self, Environment, Pipe};
+use crate::child::{self, Environment};
 use crate::diagnose::Doctor;
 use crate::fix::action::{self, Change, Dialect, Outcome};
 use crate::job_control::JobControl;
-use crate::judge::{self, Suspect};
-use crate::logs::{Log, Scanner};
-use crate::program::{Hooks, Process};
+use crate::judge::Suspect;
+use crate::program::Process;
 use crate::report::text::pattern;
 use crate::report::{Standing, Trial, variables};
+use crate::target::Target;
 
 const MOST_RERUNS: usize = 5;
 /// One would be fooled by a program that fails every other time.
@@ -119,31 +119,20 @@ impl Rerun<'_> {
 
     /// An error says why the run came to no end of its own.
     fn run(&self, start: &Start, changes: &[Change]) -> Result<Outcome, String> {
-        // Each child starts as cudoctor, which hands the hooks on.
-        let hooks = Hooks::prepare(self.doctor.history.folder(), &start.environment, &child::this_program());
-        let mut command = child::command(&start.file, &start.environment);
-        command.args(&start.words[1..]).envs(hooks.variables.iter().cloned());
-        // One scanner for each pipe, since their chunks arrive mixed.
-        let (mut stdout, mut stderr) = (Scanner::new(&judge::DICTIONARY), Scanner::new(&judge::DICTIONARY));
-        let take = |pipe, bytes: &[u8]| if pipe == Pipe::Stdout { stdout.feed(bytes) } else { stderr.feed(bytes) };
-        let status =
-            match child::stream(&mut command, Instant::now() + self.limit, &|| self.control.is_cancelled(), take) {
-                Ok(status) => status,
-                Err(error) if error.kind() == ErrorKind::TimedOut => {
-                    let seconds = self.limit.as_secs_f64();
-                    return Err(format!(
-                        "With this change the program was still running after {seconds:.0} s, and was stopped."
-                    ));
-                }
-                Err(error) => return Err(format!("The program could not be started again: {error}.")),
-            };
-        let sightings = hooks.finish(!status.success());
-        let again = Watched {
-            words: Vec::new(),
+        let invocation = Invocation {
             file: start.file.clone(),
-            status: Some(status),
-            log: Log::default(),
-            sightings,
+            words: start.words.clone(),
+            limit: self.limit,
+            least: Duration::ZERO,
+        };
+        let own = Target { environment: start.environment.clone(), ..Target::default() };
+        let again = self.doctor.run_unattended(&invocation, &own, false, self.control);
+        let again = again.map_err(|error| format!("The program could not be started again: {error:#}."))?;
+        let Some(status) = again.status.filter(|_| !again.was_stopped) else {
+            let seconds = self.limit.as_secs_f64();
+            return Err(format!(
+                "With this change the program was still running after {seconds:.0} s, and was stopped."
+            ));
         };
         let was_undone =
             |name| again.main_process().is_some_and(|it| it.environment.get(name) != start.environment.get(name));
@@ -152,10 +141,10 @@ impl Rerun<'_> {
 
         Ok(if changes.iter().filter_map(Change::variable).any(was_undone) {
             Outcome { misses_its_target: true, ..Outcome::untried(SETS_IT_ITSELF) }
-        } else if has_failed(&stdout.finish()) || has_failed(&stderr.finish()) {
+        } else if has_failed(&again.log) {
             Outcome::failed("With this change, the program still printed a CUDA error.")
         } else if let Some(error) = again.driver_errors().first() {
-            Outcome::failed(format!("With this change, the driver still logged: {error}."))
+            Outcome::failed(format!("With this change, the driver still logged: {}.", error.text))
         } else if !status.success() {
             Outcome::failed(format!("With this change, the program ended with {}.", child::describe_end(status)))
         } else if again.used_the_gpu() {

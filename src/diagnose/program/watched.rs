@@ -10,12 +10,9 @@ use crate::facts::files;
 use crate::facts::loader::{LibraryKind, kind_of};
 use crate::judge::{self, Suspect};
 use crate::logs::{self, Log};
-use crate::program::{self, GpuCode, Loaded, Process, Program, Sightings};
+use crate::program::{self, DriverError, GpuCode, Loaded, Process, Program, Setback, Sightings};
 use crate::report::{EnvironmentSource, ProgramRun, Start};
 use crate::target::{Launch, Target};
-
-/// How the driver's log ends the line for a start that failed.
-const FAILED_START: &str = "from cuInit";
 
 /// A program, with all that was seen of it.
 pub struct Watched {
@@ -24,6 +21,8 @@ pub struct Watched {
     pub file: PathBuf,
     /// None while it runs.
     pub status: Option<std::process::ExitStatus>,
+    /// cudoctor ended it once the answer was known, and takes that for a good end.
+    pub was_stopped: bool,
     pub log: Log,
     pub sightings: Sightings,
 }
@@ -51,24 +50,47 @@ impl Watched {
         !only_quotes && has_failed(&self.log)
     }
 
+    /// It met an error that leaves CUDA usable, showed that it knew, and went on to a good end on the GPU. Asking for a
+    /// GPU that is not there does no harm even if nobody checks.
+    fn has_recovered(&self) -> bool {
+        let errors = &self.sightings.driver_errors;
+        let has_only = |kinds: &[Setback]| {
+            errors.iter().all(|it| it.setback == Setback::FailedStart || kinds.contains(&it.setback))
+        };
+        let went_on = || {
+            let last_line = self.log.tail.trim_end().lines().last().unwrap_or_default();
+            has_failed(&self.log)
+                && !logs::scan(&judge::DICTIONARY, last_line.as_bytes()).is_ok_and(|it| has_failed(&it))
+        };
+        !self.ended_badly()
+            && self.used_the_gpu()
+            && (has_only(&[Setback::NoSuchGpu]) || (has_only(&[Setback::NoSuchGpu, Setback::Rejected]) && went_on()))
+    }
+
     pub fn ended_badly(&self) -> bool {
         self.status.is_some_and(|status| !status.success())
     }
 
     /// The failures that the driver logged. A helper process that was kept from the GPU on purpose is none.
-    pub fn driver_errors(&self) -> Vec<&String> {
+    pub fn driver_errors(&self) -> Vec<&DriverError> {
         let mut errors: Vec<_> = self.sightings.driver_errors.iter().collect();
-        errors.retain(|error| !(self.used_the_gpu() && error.contains(FAILED_START)));
+        errors.retain(|error| !(self.used_the_gpu() && error.setback == Setback::FailedStart));
         errors
     }
 
     fn a_start_failed(&self) -> bool {
-        self.driver_errors().iter().any(|error| error.contains(FAILED_START))
+        self.driver_errors().iter().any(|error| error.setback == Setback::FailedStart)
     }
 
     pub fn program(&self, own: &Target) -> Program {
         let process = self.main_process();
-        let mut program = Program { driver_file: process.and_then(Process::driver_file), ..Program::default() };
+        let mut program = Program {
+            driver_file: process.and_then(Process::driver_file),
+            kernel_fault: self.sightings.kernel_fault.clone(),
+            touched_device_memory: self.sightings.sources.crash.as_ref().is_some_and(|it| it.touched_device_memory),
+            debugging: self.debugging_variable(),
+            ..Program::default()
+        };
         if let Some(status) = self.status.filter(|_| self.ended_badly()) {
             program.unresolved_libraries = match process {
                 Some(process) => program::unresolved_libraries(&process.file, status, &process.environment),
@@ -98,6 +120,14 @@ impl Watched {
 
     /// Whether a probe could have something to say.
     pub fn is_suspicious(&self, program: &Program) -> bool {
+        self.is_kept_off_the_gpu(program)
+            || program.kernel_fault.is_some()
+            || program.debugging.is_some()
+            || program.refused_variable.is_some()
+            || self.may_have_failed_unseen()
+    }
+
+    pub fn is_kept_off_the_gpu(&self, program: &Program) -> bool {
         let is_held_back = |loaded: &Loaded| {
             loaded.is_cpu_build || self.main_process().is_some_and(|it| loaded.engine.is_switched_off(&it.environment))
         };
@@ -105,7 +135,6 @@ impl Watched {
             || program.missed_the_gpu
             || !program.unresolved_libraries.is_empty()
             || program.idle.iter().any(is_held_back)
-            || self.may_have_failed_unseen()
     }
 
     /// Without the driver's log, a launch that nobody checks fails without a word.
@@ -134,7 +163,8 @@ impl Watched {
     pub fn target(&self, own: &Target) -> Target {
         let mut target = own.clone();
         target.owner.source = EnvironmentSource::Program;
-        target.scripts = [vec![self.file.clone()], self.sightings.scripts.clone()].concat();
+        target.scripts = [vec![self.file.clone()], self.sightings.sources.scripts.clone()].concat();
+        target.setters.clone_from(&self.sightings.sources.setters);
         let Some(process) = self.main_process() else {
             target.python = target.python.or(program::is_python(&self.file).then(|| self.file.clone()));
             return target;
@@ -150,8 +180,11 @@ impl Watched {
 
     /// Adds what the driver logged, and what a shell would have printed, to the program's own output.
     pub fn complete_the_log(&mut self) -> Result<()> {
+        if !self.sightings.driver_errors.is_empty() && self.has_recovered() {
+            self.sightings.driver_errors.clear();
+        }
         let mut lines: Vec<_> =
-            self.driver_errors().iter().map(|error| format!("The driver logged: {error}")).collect();
+            self.driver_errors().iter().map(|error| format!("The driver logged: {}", error.text)).collect();
         let is_cuda_program =
             || self.main_process().is_some_and(|it| it.called_init) || !program::gpu_code(&self.file).images.is_empty();
         if let Some(words) = self.status.and_then(last_words)
@@ -185,11 +218,15 @@ impl Watched {
                 has_other_arguments: arguments.len() > script.len(),
                 words: [typed].into_iter().chain(script).map(str::to_owned).collect(),
             }),
-            ending: self.status.map(crate::child::describe_end),
+            ending: match self.was_stopped {
+                true => Some("a stop by cudoctor".to_owned()),
+                false => self.status.map(crate::child::describe_end),
+            },
             has_failed: self.ended_badly() || self.printed_an_error(),
             on_gpu: (self.sightings.saw_the_program && !self.ended_badly()).then(|| self.used_the_gpu()),
             libraries: process.map(Process::cuda_libraries).unwrap_or_default(),
             lines: Vec::new(),
+            usage: None,
         }
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::mentions;
 use super::script::{self, Command, Kind};
 use super::word::Word;
 use crate::facts::spot::{Document, Spot};
@@ -55,6 +56,10 @@ pub enum Syntax {
     Fish,
     /// A line of a list in which `#` starts a comment, such as /etc/environment.
     List,
+    /// A whole statement of Python, or a notebook's `%env`.
+    Statement,
+    /// An item of a dictionary, of a JSON object or of a call's arguments, with a comma beside it.
+    Item,
     /// A line of the file in which fish keeps what `set -U` has set.
     Universal,
     /// A variable that `conda env config vars` keeps.
@@ -72,6 +77,10 @@ pub enum Syntax {
 pub enum Guard {
     Condition,
     Function,
+    /// It stands in a program's text, and was not seen to run.
+    Unseen,
+    /// It was seen to set the variable, to a value that comes from elsewhere.
+    Indirect,
     #[default]
     #[serde(other)]
     None,
@@ -131,7 +140,9 @@ impl Assignment {
             Syntax::Command if can_be_a_comment && self.file.contains(".env") => Some(format!("# {text}")),
             Syntax::Command if can_be_a_comment => Some(format!(": # {text}")),
             Syntax::Command => Some(":".to_owned()),
-            Syntax::Word => Some(String::new()),
+            Syntax::Word | Syntax::Item => Some(String::new()),
+            Syntax::Statement if can_be_a_comment => Some(format!("pass  # {text}")),
+            Syntax::Statement => Some("pass".to_owned()),
             Syntax::Declaration => self.in_declaration(Self::turned_off),
             Syntax::Fish if can_be_a_comment => Some(format!("true # {text}")),
             Syntax::List | Syntax::Universal if can_be_a_comment => Some(format!("# {text}")),
@@ -146,10 +157,29 @@ impl Assignment {
         match self.syntax {
             Syntax::Declaration => self.in_declaration(|word| word.with_value(value)),
             Syntax::Fish => Some(format!("{}{value}", &text[..Word::start_in_fish_command(text)?])),
+            Syntax::Statement | Syntax::Item => mentions::with_literal(text, value),
+            Syntax::List if !text.contains('=') => mentions::with_literal(text, value),
             Syntax::Command | Syntax::Word | Syntax::List => {
-                Some(format!("{}={value}", text.split_once('=')?.0.trim_end_matches('+')))
+                let space = &text[text.trim_end_matches(' ').len()..];
+                Some(format!("{}={value}{space}", text.split_once('=')?.0.trim_end_matches('+')))
             }
             _ => None,
+        }
+    }
+
+    pub fn is_at(&self, other: &Self) -> bool {
+        (&self.file, self.line, &self.variable) == (&other.file, other.line, &other.variable)
+    }
+
+    /// Of several lines that could have set a variable, only those with the least doubt count.
+    pub fn doubt(&self) -> u8 {
+        match self.guard {
+            Guard::None | Guard::Condition => 0,
+            // A launcher's function such as `cpu_only` is there on purpose.
+            Guard::Function => 1,
+            Guard::Unseen if !self.is_computed => 2,
+            Guard::Indirect => 3,
+            Guard::Unseen => 4,
         }
     }
 

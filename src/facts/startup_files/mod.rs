@@ -6,6 +6,7 @@ mod assignment;
 mod fish;
 mod lists;
 mod mentions;
+mod programs;
 mod reader;
 mod script;
 mod traced;
@@ -45,18 +46,11 @@ pub(super) fn collect(context: &Context, starts: &[TracedStart]) -> Fact<Vec<Ass
     }
     found.extend(traced::assignments(starts));
 
-    let read_by_shells = found.len();
-    let mut scripts = Reader::new(environment);
-    context.target.scripts.iter().for_each(|file| scripts.read_script(file));
-    found.extend(scripts.finish());
-    if context.target.launch.is_shell() {
-        // No shell reads the working folder's `.env` by itself, so a line counts only if the shell has its very value.
-        let mut dotenv = Reader::new(environment);
-        dotenv.read_script(&environment.absolute(".env"));
-        let is_new = |it: &Assignment| found.iter().all(|known| (&known.file, known.line) != (&it.file, it.line));
-        found.extend(Vec::from_iter(dotenv.finish().into_iter().filter(|it| has_its_value(it) && is_new(it))));
+    for own in programs::assignments(&context.target) {
+        if found.iter().all(|known| !known.is_at(&own)) {
+            found.push(Assignment { is_the_programs_own: true, ..own });
+        }
     }
-    found[read_by_shells..].iter_mut().for_each(|it| it.is_the_programs_own = true);
     Fact::present(found)
 }
 

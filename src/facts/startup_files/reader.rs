@@ -3,15 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use super::assignment::{ADDRESS_SPACE, Assignment, Syntax};
-use super::script::Kind;
+use super::script::{self, Kind};
 use super::{lists, mentions, traced};
 use crate::child::Environment;
 use crate::facts::files;
 use crate::facts::spot::Document;
 use crate::report::{Lossy, secrets, variables};
 
-const LARGEST_PROGRAM_SCRIPT: u64 = 1 << 20;
-const MOST_FILES: usize = 200;
+/// A notebook has its pictures in it.
+const LARGEST_PROGRAM_SCRIPT: u64 = 4 << 20;
+const MOST_FILES: usize = 400;
+const OTHER_LANGUAGES: [&str; 10] =
+    [".py", ".ipynb", ".json", ".yaml", ".yml", ".toml", ".js", ".mk", ".md", ".service"];
 
 pub struct Reader {
     /// The environment, plus the plain shell variables that the files have set so far.
@@ -48,16 +51,22 @@ impl Reader {
         self.seen.push(files::resolved(file));
         self.script_folder = file.parent().map(Path::to_owned);
         let first_line = document.text.lines().next().unwrap_or_default();
-        if document.path.ends_with(".env")
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let is_another_language = name == "Makefile" || OTHER_LANGUAGES.iter().any(|end| name.ends_with(end));
+        let exports = || document.text.lines().any(|line| line.trim_start().starts_with("export "));
+        if name.ends_with(".env")
+            || name.starts_with(".env.")
             || ["/etc/default/", "/etc/sysconfig/"].iter().any(|it| document.path.starts_with(it))
         {
             self.scan_list(&document);
-        } else if document.path.ends_with("sh") || (first_line.starts_with("#!") && first_line.contains("sh")) {
-            self.scan(&document);
+        } else if name.ends_with("sh")
+            || (first_line.starts_with("#!") && first_line.contains("sh") && !is_another_language)
+            || (!is_another_language && exports())
+        {
+            self.scan_script(&document);
         }
         for mention in mentions::assignments(&document) {
-            let place = |it: &Assignment| (it.file.clone(), it.line, it.variable.clone());
-            if self.found.iter().all(|known| place(known) != place(&mention)) {
+            if self.found.iter().all(|known| !known.is_at(&mention)) {
                 self.found.push(mention);
             }
         }
@@ -96,6 +105,14 @@ impl Reader {
             if name == ADDRESS_SPACE || variables::bears_on_cuda(name) {
                 let found = Assignment::of_command(document, &command, name, &value);
                 self.found.push(Assignment { guard: command.guard, ..found });
+            }
+        }
+        for prefix in self.script_folder.iter().flat_map(|_| script::prefixes(&document.text)) {
+            if let Kind::Sets { name, value } = &prefix.kind
+                && variables::bears_on_cuda(name)
+            {
+                let found = Assignment::of_command(document, &prefix, name, &value.expand(name, &self.known));
+                self.found.push(Assignment { guard: prefix.guard, text: found.text.trim_end().to_owned(), ..found });
             }
         }
     }

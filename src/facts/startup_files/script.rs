@@ -51,6 +51,23 @@ pub fn commands(source: &str) -> Vec<Command> {
     found
 }
 
+/// The assignments that stand before a command, and so count for that command alone.
+pub fn prefixes(source: &str) -> Vec<Command> {
+    let Some(tree) = parse(source) else { return Vec::new() };
+    let (mut found, mut waiting) = (Vec::new(), vec![tree.root_node()]);
+    while let Some(node) = waiting.pop() {
+        let is_a_prefix =
+            node.kind() == "variable_assignment" && node.parent().is_some_and(|it| it.kind() == "command");
+        if is_a_prefix && let Some(mut prefix) = assignment(node, source) {
+            prefix.range.end += usize::from(source[prefix.range.end..].starts_with(' '));
+            let guard = if prefix.guard == Guard::None { Guard::Condition } else { prefix.guard };
+            found.push(Command { syntax: Syntax::Word, guard, ..prefix });
+        }
+        waiting.extend(children(node).into_iter().rev());
+    }
+    found
+}
+
 /// The value of the first assignment to `variable` in a text.
 pub fn value_in(source: &str, variable: &str) -> Option<Word> {
     commands(source).into_iter().find_map(|command| match command.kind {

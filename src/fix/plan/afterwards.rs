@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail};
 
-use super::Fixer;
 use super::world::World;
+use super::{Fixer, Order};
 use crate::check::{Claim, Machine};
 use crate::diagnose::Diagnosis;
 use crate::facts::python::package_name;
@@ -18,12 +18,14 @@ impl Fixer<'_> {
     /// Probes again. The error says why the fix must go.
     pub(super) fn check(
         &self,
+        order: &Order,
         world: &World,
         links: &[Link],
         before: &Diagnosis,
         control: &dyn JobControl,
     ) -> Result<Diagnosis> {
         let mut after = self.look(world, links, control)?;
+        order.add_causes_of_its_message(&mut after, control);
         // While one error waits for a restart, it hides what became of the others.
         let an_error_waits = links.iter().any(|link| is_error(&link.claim) && !world.can_show(link));
         let shown = links.iter().filter(|link| world.can_show(link) && !(an_error_waits && is_error(&link.claim)));

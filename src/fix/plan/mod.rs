@@ -4,6 +4,7 @@
 
 mod afterwards;
 mod planner;
+mod program;
 mod undo;
 mod world;
 
@@ -18,24 +19,56 @@ use crate::causes;
 use crate::check::Claim;
 use crate::diagnose::{Diagnosis, Doctor, OtherTarget};
 use crate::job_control::JobControl;
+use crate::logs::Log;
 use crate::report::{Command, Ending, FixEvent, Happening, Mending, PlannedFix, Severity, Trial, Verdict};
 use crate::request::Request;
 use planner::Planned;
+use program::StillOff;
 use world::{World, intended_changes};
+
+const STALE_SHELL: &str = "This shell still has the old settings, and no program can change them for it.";
 
 #[derive(Clone)]
 pub struct Order {
     /// None means every error and warning.
     pub causes: Vec<String>,
     pub subject: Option<OtherTarget>,
+    /// An error message, for a named cause that no probe finds by itself.
+    message: Option<Log>,
+    /// Of a program.
+    first_run: Option<Diagnosis>,
     /// The edits that an earlier round applied and took back, since they changed something else too.
     taken_back: Vec<Vec<Action>>,
 }
 
 impl Order {
-    pub fn new(causes: &[String], subject: Option<OtherTarget>) -> Result<Self> {
+    pub fn new(causes: &[String], subject: Option<OtherTarget>, message: Option<&str>) -> Result<Self> {
         let causes = causes.iter().map(|name| Ok(known_cause(name)?.to_owned())).collect::<Result<_>>()?;
-        Ok(Self { causes, subject, taken_back: Vec::new() })
+        let message = message.map(|text| crate::logs::scan(&crate::judge::DICTIONARY, text.as_bytes())).transpose()?;
+        Ok(Self { causes, subject, message, first_run: None, taken_back: Vec::new() })
+    }
+
+    fn names(&self, claim: &Claim) -> bool {
+        self.causes.iter().any(|cause| cause == claim.cause.as_str())
+    }
+
+    /// Whether another round has something new to try.
+    fn learn_from(&mut self, failure: &anyhow::Error, links: &[Link]) -> bool {
+        let still_off = failure.downcast_ref::<StillOff>();
+        if let Some((off, first)) = still_off.zip(self.first_run.as_mut()).filter(|(off, _)| !off.hidden.is_empty()) {
+            let count = first.claims.len();
+            let is_known = |claim: &&Claim| first.claims.iter().any(|it| it.evidence == claim.evidence);
+            let new: Vec<_> = off.hidden.iter().filter(|claim| !is_known(claim)).cloned().collect();
+            first.claims.extend(new);
+            return first.claims.len() > count;
+        }
+        let replaceable: Vec<_> = links.iter().filter(|link| !link.remedy.fallbacks.is_empty()).collect();
+        self.taken_back.extend(replaceable.iter().map(|link| link.remedy.actions.clone()));
+        (failure.is::<Collateral>() || still_off.is_some()) && !replaceable.is_empty()
+    }
+
+    fn add_causes_of_its_message(&self, diagnosis: &mut Diagnosis, control: &dyn JobControl) {
+        self.message.iter().for_each(|log| diagnosis.add_causes_of(log, &self.causes, control));
     }
 }
 
@@ -71,15 +104,15 @@ impl<'a> Fixer<'a> {
         Journal::open(self.doctor.history.folder()?, control)
     }
 
-    pub fn plan(&self, order: Order, own: &Request, control: &dyn JobControl) -> Result<Plan> {
+    pub fn plan(&self, mut order: Order, own: &Request, control: &dyn JobControl) -> Result<Plan> {
         let own = &Request { rehearses: false, ..own.clone() };
-        let mut first = match &order.subject {
-            Some(subject) => self.doctor.diagnose_subject(subject, own, control)?,
-            None => self.doctor.diagnose(own, control)?,
+        let mut first = match self.first_run(&mut order, own, control)? {
+            Some(run) => run,
+            None => self.first_probe(&order, own, control)?,
         };
-        self.doctor.history.keep(&mut first.report);
         let mut warnings = [first.report.warnings.clone(), self.unfinished_fixes()].concat();
-        let (world, before) = self.world_of(order.subject.clone(), own, &first, control, &mut warnings)?;
+        let (world, mut before) = self.world_of(order.subject.clone(), own, &first, control, &mut warnings)?;
+        [&mut first, &mut before].into_iter().for_each(|it| order.add_causes_of_its_message(it, control));
         let planned = self.choose_fixes(&order, &world, &first, &before, control)?;
 
         let is_found = |cause: &&String| {
@@ -89,7 +122,8 @@ impl<'a> Fixer<'a> {
             order.causes.iter().filter(|cause| !is_found(cause)).map(|cause| causes::why_not(cause, &first.machine)),
         );
 
-        let verdict = before.report.verdict;
+        let is_off_the_gpu = world.program().is_some() && !program::is_on_the_gpu(&before.report);
+        let verdict = if is_off_the_gpu { Verdict::Broken } else { before.report.verdict };
         let rehearsal = rehearsal_of(&planned.chain);
         let mut mending = Mending {
             outcome: Ending::NotApplied,
@@ -120,7 +154,16 @@ impl<'a> Fixer<'a> {
         Ok(Plan { mending, order, planned, world, before })
     }
 
-    /// Where no rehearsal could judge an edit and the shell now rejects it, the order for its next way comes back too.
+    fn first_probe(&self, order: &Order, own: &Request, control: &dyn JobControl) -> Result<Diagnosis> {
+        let mut first = match &order.subject {
+            Some(subject) => self.doctor.diagnose_subject(subject, own, control)?,
+            None => self.doctor.diagnose(own, control)?,
+        };
+        self.doctor.history.keep(&mut first.report);
+        Ok(first)
+    }
+
+    /// Where no rehearsal could judge an edit and the shell or the program now rejects it, the order for its next way comes back too.
     pub fn apply(&self, journal: &Journal, plan: Plan, console: &dyn Console) -> Result<(Mending, Option<Order>)> {
         let Plan { mut mending, mut order, planned, world, before } = plan;
         let Chain { links, draft, .. } = planned.chain;
@@ -149,7 +192,10 @@ impl<'a> Fixer<'a> {
 
         let checked = transaction.apply(&mut entry).and_then(|()| {
             baseline.compare()?;
-            self.check(&world, &links, &before, console)
+            match world.program() {
+                Some(invocation) => self.check_program(invocation, &world, &links, &before, console),
+                None => self.check(&order, &world, &links, &before, console),
+            }
         });
         let mut after = match checked {
             Ok(after) => after,
@@ -157,10 +203,7 @@ impl<'a> Fixer<'a> {
                 take_back(&transaction, &entry, &failure, &mut mending);
                 let undo = (mending.outcome == Ending::PartlyApplied).then(|| undo_command(id, &world.own));
                 self.doctor.history.note_fix(&mending.run_before, &event(Happening::Failed, undo));
-                let replaceable: Vec<_> = links.iter().filter(|link| !link.remedy.fallbacks.is_empty()).collect();
-                let goes_on =
-                    failure.is::<Collateral>() && mending.outcome == Ending::TakenBack && !replaceable.is_empty();
-                order.taken_back.extend(replaceable.iter().map(|link| link.remedy.actions.clone()));
+                let goes_on = mending.outcome == Ending::TakenBack && order.learn_from(&failure, &links);
                 return Ok((mending, goes_on.then_some(order)));
             }
         };
@@ -181,7 +224,16 @@ impl<'a> Fixer<'a> {
         }
         mending.outcome = Ending::Mended;
         mending.summary = format!("Fix {id} is applied. {}", world.describe(&after.report));
-        if world.is_the_callers_shell()
+        if world.program().is_some() && links.iter().any(|link| link.remedy.needs_a_new_shell()) {
+            let changes: Vec<_> = links
+                .iter()
+                .filter(|link| link.remedy.needs_a_new_shell())
+                .flat_map(intended_changes)
+                .map(Action::Variable)
+                .collect();
+            mending.next.push(STALE_SHELL.to_owned() + " Open a new terminal, or paste this:");
+            mending.this_shell = before.machine.reader().spell(&changes);
+        } else if world.is_the_callers_shell()
             && let Ok(here) = self.doctor.diagnose(&world.own, console)
         {
             say_what_is_stale(&mut mending, &world, &here, &after);
@@ -266,6 +318,6 @@ fn say_what_is_stale(mending: &mut Mending, world: &World, target: &Diagnosis, r
         lines.extend(commands.filter(|command| !lines.contains(command)).collect::<Vec<_>>());
     }
     let how = if lines.is_empty() { "Open a new terminal." } else { "Open a new terminal, or paste this:" };
-    mending.next.push(format!("This shell still has the old settings, and no program can change them for it. {how}"));
+    mending.next.push(format!("{STALE_SHELL} {how}"));
     mending.this_shell = lines;
 }

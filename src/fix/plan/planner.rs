@@ -44,7 +44,11 @@ impl Fixer<'_> {
         let mut start = before.seen();
         // A new terminal may have another Python than the one that the user means.
         start.claims.retain(|claim| !is_about_python(claim));
-        let terminals = if before.report.environment.user == world.own.target.owner.user {
+        let terminals = if world.program().is_some() {
+            Terminals::None(
+                "The program is run again to check this, and the fix is taken back unless it is then on the GPU.",
+            )
+        } else if before.report.environment.user == world.own.target.owner.user {
             Terminals::Always(world.variables.clone())
         } else {
             Terminals::None("No rehearsal: the service runs as another user.")
@@ -55,6 +59,14 @@ impl Fixer<'_> {
         let mut planner = Planner { order, world, left: Vec::new(), need_packages: Vec::new() };
 
         let empty = laboratory.empty_chain(&world.own.target.environment);
+        if world.program().is_some() {
+            // Each of its faults stands between it and the GPU, in the order in which they showed.
+            let mut chain = empty;
+            for claim in first.claims.iter().filter(|claim| order.causes.is_empty() || order.names(claim)) {
+                chain = planner.add(&mut laboratory, chain, claim, &first.machine)?;
+            }
+            return Ok(planner.finish(chain));
+        }
         let mut chain = planner.mend_errors(&mut laboratory, empty, &start)?;
         let mut considered: Vec<Claim> = Vec::new();
         while chain.links.len() < MOST_FIXES {
@@ -76,11 +88,7 @@ impl Fixer<'_> {
                 chain = planner.add(&mut laboratory, chain, claim, &first.machine)?;
             }
         }
-        let Planner { mut left, mut need_packages, .. } = planner;
-        let is_planned = |cause: &str| chain.links.iter().any(|link| link.claim.cause.as_str() == cause);
-        left.retain(|it| !is_planned(&it.cause));
-        need_packages.retain(|cause| !is_planned(cause));
-        Ok(Planned { chain, left, need_packages })
+        Ok(planner.finish(chain))
     }
 }
 
@@ -96,6 +104,14 @@ fn is_about_python(claim: &Claim) -> bool {
 }
 
 impl Planner<'_> {
+    fn finish(self, chain: Chain) -> Planned {
+        let Self { mut left, mut need_packages, .. } = self;
+        let is_planned = |cause: &str| chain.links.iter().any(|link| link.claim.cause.as_str() == cause);
+        left.retain(|it| !is_planned(&it.cause));
+        need_packages.retain(|cause| !is_planned(cause));
+        Planned { chain, left, need_packages }
+    }
+
     /// All of them or none, since only a CUDA that works shows that one is gone.
     fn mend_errors(&mut self, laboratory: &mut Laboratory, empty: Chain, start: &Seen) -> Result<Chain> {
         if !start.claims.iter().any(|claim| claim.severity == Severity::Error && self.wants(claim)) {
@@ -105,7 +121,7 @@ impl Planner<'_> {
         let chain = laboratory.mend_errors(empty.clone(), &mut |claim| self.remedies(claim), &mut setbacks)?;
         setbacks.into_iter().for_each(|attempt| self.note(attempt));
         if let Some(guess) =
-            chain.links.iter().find(|it| it.untried.is_some() && it.claim.possible && !self.is_named(&it.claim))
+            chain.links.iter().find(|it| it.untried.is_some() && it.claim.possible && !self.order.names(&it.claim))
         {
             self.leave_a_guess(&guess.claim);
             return Ok(empty);
@@ -119,7 +135,7 @@ impl Planner<'_> {
 
     /// With the best of the claim's fixes that does its work, if any does.
     fn add(&mut self, laboratory: &mut Laboratory, chain: Chain, claim: &Claim, origin: &Machine) -> Result<Chain> {
-        if claim.possible && !self.is_named(claim) {
+        if claim.possible && !self.order.names(claim) {
             self.leave_a_guess(claim);
             return Ok(chain);
         }
@@ -140,7 +156,7 @@ impl Planner<'_> {
         for remedy in claim.mendings() {
             if let Some(reason) = self.world.refusal(&remedy.actions) {
                 self.leave(claim, reason.to_owned());
-            } else if remedy.changes_system_packages() && !self.is_named(claim) {
+            } else if remedy.changes_system_packages() && !self.order.names(claim) {
                 needs_packages = true;
             } else {
                 let untried = remedy.ways().into_iter().filter(|way| !self.order.taken_back.contains(&way.actions));
@@ -154,17 +170,16 @@ impl Planner<'_> {
                 format!("Only a change of system packages mends it. `cudoctor fix {}` makes that.", claim.cause),
             );
         } else if allowed.is_empty() {
-            self.leave(claim, self.world.refusal(&[]).map_or_else(|| by_hand(claim), str::to_owned));
+            // No report has shown a program's user what was seen.
+            let seen = claim.evidence.iter().take(3).filter(|_| self.world.program().is_some());
+            let reason = self.world.refusal(&[]).map_or_else(|| by_hand(claim), str::to_owned);
+            self.leave(claim, seen.map(|line| format!("{line}. ")).chain([reason]).collect());
         }
         allowed
     }
 
     fn wants(&self, claim: &Claim) -> bool {
-        self.is_named(claim) || (self.order.causes.is_empty() && claim.severity != Severity::Info)
-    }
-
-    fn is_named(&self, claim: &Claim) -> bool {
-        self.order.causes.iter().any(|cause| cause == claim.cause.as_str())
+        self.order.names(claim) || (self.order.causes.is_empty() && claim.severity != Severity::Info)
     }
 
     fn note(&mut self, Attempt { claim, remedy, setback }: Attempt) {

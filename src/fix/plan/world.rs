@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::Fixer;
-use crate::diagnose::{Diagnosis, OtherTarget};
+use crate::check::Claim;
+use crate::diagnose::{Diagnosis, Invocation, OtherTarget};
 use crate::fix::action::{Action, Change, Remedy};
 use crate::fix::verify::{Link, VariableSource, may_lift_address_space_limit};
 use crate::job_control::JobControl;
@@ -34,6 +35,14 @@ impl Fixer<'_> {
             World { own: own.clone(), subject, target: first.target.clone(), variables: VariableSource::Target };
         match world.subject {
             Some(OtherTarget::Service(_)) => return self.look(&world, &[], control).map(|unit| (world, unit)),
+            Some(OtherTarget::Program(_)) => {
+                let edits_a_startup_file = first.claims.iter().flat_map(Claim::mendings).any(Remedy::needs_a_new_shell);
+                if edits_a_startup_file {
+                    world.variables =
+                        VariableSource::Following(VariableSource::NewTerminal.environment(&own.target.environment)?);
+                }
+                return Ok((world, first.clone()));
+            }
             Some(_) => return Ok((world, first.clone())),
             None => world.variables = VariableSource::NewTerminal,
         }
@@ -83,6 +92,10 @@ impl Fixer<'_> {
 }
 
 impl World {
+    pub fn program(&self) -> Option<&Invocation> {
+        if let Some(OtherTarget::Program(invocation)) = &self.subject { Some(invocation) } else { None }
+    }
+
     pub fn is_the_callers_shell(&self) -> bool {
         self.subject.is_none() && self.target.owner.source == EnvironmentSource::Caller
     }
@@ -100,7 +113,7 @@ impl World {
     /// Whether a probe can see the link work before anything is restarted.
     pub fn can_show(&self, link: &Link) -> bool {
         let is_only_meant = self.variables == VariableSource::Target
-            && !matches!(self.subject, Some(OtherTarget::Service(_)))
+            && !matches!(self.subject, Some(OtherTarget::Service(_) | OtherTarget::Program(_)))
             && !intended_changes(link).is_empty();
         // Every child of this shell inherits its hard limit.
         let is_held_down = intended_changes(link).contains(&Change::LimitAddressSpace(None))

@@ -27,6 +27,7 @@ pub fn work() -> ExitCode {
     match task {
         Task::Ladder => ladder::climb(),
         Task::Unversioned { start } => ladder::try_unversioned(start),
+        Task::Occupancy { repeats } => nvml::follow_occupancy(repeats),
         Task::Nvml => nvml::survey(),
         Task::ConcurrentManaged { device } => deep::touch_managed_memory_during_a_kernel(device),
         Task::ShareMemory { device } => deep::share_memory(device),

@@ -1,18 +1,22 @@
 //! Asks NVML, the library behind nvidia-smi, about the driver and each GPU.
 
 use std::mem::ManuallyDrop;
+use std::time::Duration;
 
 use nvml_wrapper::enum_wrappers::device::{Clock, TemperatureSensor};
+use nvml_wrapper::enums::device::UsedGpuMemory;
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
 use super::channel::{calling, send, step};
 use super::system;
+use crate::gpu::monitor::Occupancy;
 use crate::gpu::protocol::Event;
 use crate::gpu::{Board, Gpu, Library, Telemetry};
 use crate::report::{Fact, Failure, Fault, StepId};
 
 const MOST_GPUS: u32 = 64;
+const BETWEEN_SAMPLES: Duration = Duration::from_millis(250);
 
 /// Says which call comes next. A thread that samples beside other work keeps quiet instead.
 pub type Announce = fn(&str);
@@ -29,6 +33,31 @@ pub fn survey() {
         }
         Ok((file, ()))
     });
+}
+
+pub fn follow_occupancy(repeats: bool) {
+    step(StepId::Nvml, None, || {
+        system::load(Library::Nvml)?;
+        let nvml = ManuallyDrop::new(require("nvmlInit", Nvml::init)?);
+        let count = require("nvmlDeviceGetCount", || nvml.device_count())?.min(MOST_GPUS);
+        let devices: Vec<_> = (0..count).filter_map(|index| nvml.device_by_index(index).ok()).collect();
+        loop {
+            send(&Event::Occupied(devices.iter().map(occupancy).collect()));
+            if !repeats {
+                return Ok((String::new(), ()));
+            }
+            std::thread::sleep(BETWEEN_SAMPLES);
+        }
+    });
+}
+
+fn occupancy(device: &Device) -> Occupancy {
+    let bytes = |memory| if let UsedGpuMemory::Used(bytes) = memory { Some(bytes) } else { None };
+    let processes = device.running_compute_processes().unwrap_or_default();
+    Occupancy {
+        telemetry: sample(device, |_| ()),
+        processes: processes.into_iter().map(|it| (it.pid, bytes(it.used_gpu_memory))).collect(),
+    }
 }
 
 pub fn aloud(call: &str) {

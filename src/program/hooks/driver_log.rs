@@ -1,7 +1,7 @@
 //! Tells the faults in the driver's log from the noise.
 //!
 //! A healthy framework makes many calls just to see whether they fail. So a failure counts only if no program can
-//! carry on after it: CUDA did not start, a kernel did not run, or the context is lost.
+//! carry on after it: CUDA did not start, a kernel or a copy did not run, or the context is lost.
 
 use std::io::{BufRead, Read};
 use std::sync::LazyLock;
@@ -11,6 +11,7 @@ use regex::Regex;
 use crate::report::codes::OUT_OF_MEMORY;
 use crate::report::text::pattern;
 
+const INVALID_VALUE: i32 = 1;
 const MOST_ERRORS: usize = 4;
 const MOST_REASONS: usize = 2;
 const LONGEST_LINE: u64 = 64 << 10;
@@ -21,30 +22,53 @@ const NO_SUCH_GPU: &str = "Invalid device number";
 
 static RETURN: LazyLock<Regex> = LazyLock::new(|| pattern(r"^Returning ([0-9]+) \(\w+\) from (\w+)"));
 
-/// Each failure that counts, with its reasons. Running out of memory counts only if worse followed.
-pub fn errors(log: impl BufRead, program_has_failed: bool) -> Vec<String> {
-    let (mut errors, mut reasons, mut shortage) = (Vec::new(), Vec::new(), None);
+#[derive(Clone, Debug, PartialEq)]
+pub struct DriverError {
+    /// With the driver's reasons.
+    pub text: String,
+    pub setback: Setback,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Setback {
+    FailedStart,
+    NoSuchGpu,
+    /// A call did nothing, and later ones can work.
+    Rejected,
+    Fatal,
+}
+
+/// Each failure that counts. Running out of memory, or freeing it wrongly, counts only if worse followed.
+pub fn errors(log: impl BufRead, program_has_failed: bool) -> Vec<DriverError> {
+    let (mut errors, mut reasons, mut survivable) = (Vec::new(), Vec::new(), None);
     for line in lines(log) {
         let Some((_, message)) = line.split_once("[CUDA][E] ") else { continue };
         let message = message.split(", to get more information").next().unwrap_or(message).trim();
         let Some((_, [code, call])) = RETURN.captures(message).map(|found| found.extract()) else {
             if message.starts_with(NO_SUCH_GPU) {
-                add(&mut errors, message.to_owned());
+                add(&mut errors, DriverError { text: message.to_owned(), setback: Setback::NoSuchGpu });
             } else {
                 reasons.push(message.to_owned());
                 reasons.drain(..reasons.len().saturating_sub(MOST_REASONS));
             }
             continue;
         };
-        let error = reasons.drain(..).fold(message.to_owned(), |error, reason| error + ". " + &reason);
+        let text = reasons.drain(..).fold(message.to_owned(), |error, reason| error + ". " + &reason);
         let code: i32 = code.parse().unwrap_or_default();
-        if call == "cuInit" || call.starts_with("cuLaunch") || FATAL_CODES.contains(&code) {
-            shortage.take().into_iter().chain([error]).for_each(|error| add(&mut errors, error));
-        } else if code == OUT_OF_MEMORY {
-            shortage = Some(error);
+        let setback = match call {
+            "cuInit" => Setback::FailedStart,
+            _ if FATAL_CODES.contains(&code) => Setback::Fatal,
+            _ => Setback::Rejected,
+        };
+        let moves_memory = code == INVALID_VALUE && ["cuMemcpy", "cuMemset"].iter().any(|it| call.starts_with(it));
+        let error = DriverError { text, setback };
+        if setback != Setback::Rejected || call.starts_with("cuLaunch") || moves_memory {
+            survivable.take().into_iter().chain([error]).for_each(|error| add(&mut errors, error));
+        } else if code == OUT_OF_MEMORY || (code == INVALID_VALUE && call.starts_with("cuMemFree")) {
+            survivable = Some(error);
         }
     }
-    if program_has_failed && let Some(error) = shortage {
+    if program_has_failed && let Some(error) = survivable {
         add(&mut errors, error);
     }
     errors
@@ -59,7 +83,7 @@ fn lines(mut log: impl BufRead) -> impl Iterator<Item = String> {
     })
 }
 
-fn add(errors: &mut Vec<String>, error: String) {
+fn add(errors: &mut Vec<DriverError>, error: DriverError) {
     if errors.len() < MOST_ERRORS && !errors.contains(&error) {
         errors.push(error);
     }
@@ -67,10 +91,12 @@ fn add(errors: &mut Vec<String>, error: String) {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
     fn log(messages: &[&str]) -> String {
         messages.iter().map(|message| format!("[09:22:04.644][139983670140928][CUDA][E] {message}\n")).collect()
+    }
+
+    fn errors(log: &[u8], has_failed: bool) -> Vec<String> {
+        super::errors(log, has_failed).into_iter().map(|error| error.text).collect()
     }
 
     const NO_MEMORY: &str = "Returning 2 (CUDA_ERROR_OUT_OF_MEMORY) from cuMemAlloc_v2";

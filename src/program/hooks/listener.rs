@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::AsFd;
 use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,7 @@ use super::tally::Tally;
 use super::{Sightings, library, marks};
 use crate::child::Environment;
 use crate::program::running;
+use crate::program::usage::Sampler;
 
 /// The most that a user may ask for by default.
 const PIPE_BYTES: i32 = 1 << 20;
@@ -26,13 +28,19 @@ const PAUSE_FOR_EACH_LOOK: u32 = 100;
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Listener {
-    thread: JoinHandle<Tally>,
+    thread: JoinHandle<()>,
+    heard: Arc<Mutex<Heard>>,
     /// The thread finishes once this is closed.
     program_runs: PipeWriter,
 }
 
+struct Heard {
+    tally: Tally,
+    sampler: Sampler,
+}
+
 impl Listener {
-    pub fn start(folder: &Path) -> io::Result<Self> {
+    pub fn start(folder: &Path, sampler: Sampler) -> io::Result<Self> {
         fs::write(folder.join("marks"), marks::text())?;
         let path = folder.join("notes");
         nix::unistd::mkfifo(&path, Mode::S_IRUSR | Mode::S_IWUSR)?;
@@ -40,17 +48,29 @@ impl Listener {
         let pipe = File::options().read(true).write(true).open(path)?;
         let _ = fcntl(&pipe, FcntlArg::F_SETPIPE_SZ(PIPE_BYTES));
         let (end, program_runs) = io::pipe()?;
-        Ok(Self { thread: thread::Builder::new().spawn(move || listen(&pipe, &end))?, program_runs })
+        let heard = Arc::new(Mutex::new(Heard { tally: Tally::default(), sampler }));
+        let shared = heard.clone();
+        Ok(Self { thread: thread::Builder::new().spawn(move || listen(&pipe, &end, &shared))?, heard, program_runs })
+    }
+
+    pub fn so_far(&self) -> Sightings {
+        sightings(&self.heard, false)
     }
 
     pub fn finish(self, has_failed: bool) -> Sightings {
         drop(self.program_runs);
-        self.thread.join().unwrap_or_default().finish(has_failed)
+        let _ = self.thread.join();
+        sightings(&self.heard, has_failed)
     }
 }
 
-fn listen(pipe: &File, end: &PipeReader) -> Tally {
-    let (mut reader, mut tally) = (Reader::default(), Tally::default());
+fn sightings(heard: &Mutex<Heard>, has_failed: bool) -> Sightings {
+    let heard = heard.lock().unwrap_or_else(PoisonError::into_inner);
+    Sightings { usage: heard.sampler.usage(), ..heard.tally.clone().finish(has_failed) }
+}
+
+fn listen(pipe: &File, end: &PipeReader, heard: &Mutex<Heard>) {
+    let mut reader = Reader::default();
     let mut next_look = Instant::now() + SHORTEST_PAUSE;
     loop {
         let mut waited_for = [pipe.as_fd(), end.as_fd()].map(|it| PollFd::new(it, PollFlags::POLLIN));
@@ -61,21 +81,24 @@ fn listen(pipe: &File, end: &PipeReader) -> Tally {
         // Only what is queued is read, since a child that outlives the program may go on writing.
         let mut queued = Vec::new();
         let _ = pipe.take(crate::os::ioctl::queued_bytes(pipe).unwrap_or(0) as u64).read_to_end(&mut queued);
+        let Heard { tally, sampler } = &mut *heard.lock().unwrap_or_else(PoisonError::into_inner);
         reader.feed(&queued, |note| tally.take(note));
         if has_ended {
-            return tally;
+            return;
         }
         let now = Instant::now();
         if now >= next_look {
-            look_from_outside(&mut tally);
+            let processes = sampler.without_its_worker(running::descendants(std::process::id()));
+            look_from_outside(tally, &processes);
+            sampler.sample(&processes, tally.look_for_contexts());
             next_look = Instant::now() + (PAUSE_FOR_EACH_LOOK * now.elapsed()).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         }
     }
 }
 
 /// A static or a Go program starts its children without the C library, and so without handing on the hook.
-fn look_from_outside(tally: &mut Tally) {
-    for pid in running::descendants(std::process::id()) {
+fn look_from_outside(tally: &mut Tally, processes: &[u32]) {
+    for &pid in processes {
         if !tally.is_seen_from_inside(pid)
             && let Ok(mut process) = running::own_process(pid)
             && !process.libraries.iter().any(|path| library::is_it(path))

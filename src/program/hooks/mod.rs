@@ -7,18 +7,26 @@ mod library;
 mod listener;
 mod marks;
 mod notes;
+mod sources;
 mod tally;
 
 use std::fs::File;
 use std::io::BufReader;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use tempfile::TempDir;
 
+pub use driver_log::{DriverError, Setback};
+pub use sources::{Sources, Stack};
+
 use super::Process;
+use super::core_dump::{self, KernelFault};
+#[cfg(unix)]
+use super::usage::Sampler;
 use crate::child::Environment;
 use crate::data_dir::DataDir;
+use crate::report::Usage;
 
 const DRIVER_LOG: &str = "driver.log";
 const LOG_VARIABLE: &str = "CUDA_LOG_FILE";
@@ -39,10 +47,11 @@ pub struct Sightings {
     pub saw_the_program: bool,
     /// Those that had to do with CUDA or a framework, in order of their start. Of many that are alike, the latest.
     pub processes: Vec<Process>,
-    /// The scripts that any process was given.
-    pub scripts: Vec<PathBuf>,
-    /// The calls that failed for good, each with the driver's reason.
-    pub driver_errors: Vec<String>,
+    pub sources: Sources,
+    pub usage: Usage,
+    /// The calls that failed for good.
+    pub driver_errors: Vec<DriverError>,
+    pub kernel_fault: Option<KernelFault>,
     pub has_driver_log: bool,
     /// Sentences that say what could not be watched.
     pub unseen: Vec<String>,
@@ -66,6 +75,19 @@ impl Hooks {
         hooks
     }
 
+    /// Has each launch waited for, and the driver save the state of a kernel that faults. It then aborts the process,
+    /// and must: with `skip_abort`, later calls succeed as if nothing had happened.
+    pub fn locating(mut self) -> Self {
+        let Some(folder) = self.folder.as_ref().map(|folder| folder.path().to_owned()) else { return self };
+        let loss = "a kernel that faults may not have been found";
+        for (name, value) in core_dump::variables(&folder) {
+            self.set_unless_taken(name, value, loss);
+        }
+        let switches = ["CUDA_LAUNCH_BLOCKING", "PYTHONFAULTHANDLER", "CUDOCTOR_LOCATE"];
+        self.variables.extend(switches.map(|name| (name, "1".to_owned())));
+        self
+    }
+
     fn set_all(&mut self, data: Result<&DataDir>, program: &Path) -> Result<()> {
         let folder = self.folder.insert(tempfile::Builder::new().prefix("cudoctor-").tempdir()?).path().to_owned();
         if limits_the_size_of_files() {
@@ -84,9 +106,10 @@ impl Hooks {
 
     #[cfg(unix)]
     fn set_library(&mut self, data: Result<&DataDir>, folder: &Path, program: &Path) -> Result<()> {
-        let library = library::install(data?)?;
+        let data = data?;
+        let library = library::install(data)?;
         let may_enter = library::may_enter(&library, program)?;
-        self.listener = Some(listener::Listener::start(folder)?);
+        self.listener = Some(listener::Listener::start(folder, Sampler::new(&self.own, Some(data)))?);
         self.variables.push(("CUDOCTOR_WATCH", text(folder)));
         let loss = "the moment at which CUDA started was not seen";
         self.set_unless_taken("CUDA_INJECTION64_PATH", library.clone(), loss);
@@ -116,8 +139,22 @@ impl Hooks {
         let heard = self.listener.take().map(|listener| listener.finish(has_failed)).unwrap_or_default();
         #[cfg(windows)]
         let heard = Sightings::default();
-        let mut sightings = Sightings { unseen: std::mem::take(&mut self.unseen), ..heard };
+        let kernel_fault =
+            self.value_of("CUDOCTOR_LOCATE").and(self.folder.as_ref()).and_then(|it| core_dump::find(it.path()));
+        self.completed(Sightings { kernel_fault, ..heard }, has_failed)
+    }
 
+    /// While the program runs.
+    pub fn so_far(&self) -> Sightings {
+        #[cfg(unix)]
+        if let Some(listener) = &self.listener {
+            return self.completed(listener.so_far(), false);
+        }
+        Sightings::default()
+    }
+
+    fn completed(&self, heard: Sightings, has_failed: bool) -> Sightings {
+        let mut sightings = Sightings { unseen: self.unseen.clone(), ..heard };
         if let Some(log) = self.value_of(LOG_VARIABLE) {
             let writes_there = |it: &Process| it.environment.get(LOG_VARIABLE).as_ref() == Some(log);
             sightings.has_driver_log = sightings.processes.iter().any(|it| writes_there(it) && it.driver_keeps_a_log());
@@ -142,8 +179,10 @@ impl Hooks {
     fn whole_environment(&self, noted: &Environment) -> Environment {
         let mut environment = marks::variables_over(noted, &self.own);
         for (name, value) in &self.variables {
-            if environment.get(name).as_ref() == Some(value) && self.own.get(name).is_none() {
-                environment.unset(name);
+            match self.own.get(name) {
+                _ if environment.get(name).as_ref() != Some(value) => {}
+                Some(own) => environment.set(name, own),
+                None => environment.unset(name),
             }
         }
         environment

@@ -22,6 +22,13 @@ pub enum Event {
     Load,
     Init,
     End,
+    /// It opened a file that may hold settings.
+    Read,
+    /// It set a variable.
+    Set,
+    /// The driver rejected one of its calls.
+    Failure,
+    Crash,
 }
 
 #[derive(Default)]
@@ -34,6 +41,11 @@ pub struct Note {
     pub has_variables: bool,
     /// A library that it could not load.
     pub refused: Option<PathBuf>,
+    /// The file that it read, or the driver's message.
+    pub text: String,
+    /// The calls that it was in, the innermost first: a file each, with a line of Python or an address.
+    pub frames: Vec<(PathBuf, u64)>,
+    pub touched_device_memory: bool,
 }
 
 /// Puts notes together from frames, which arrive mixed.
@@ -93,6 +105,10 @@ impl Note {
                     "start" => Event::Start,
                     "init" => Event::Init,
                     "end" => Event::End,
+                    "read" => Event::Read,
+                    "set" => Event::Set,
+                    "failure" => Event::Failure,
+                    "crash" => Event::Crash,
                     _ => Event::Load,
                 };
                 process.called_init = self.event == Event::Init;
@@ -104,6 +120,11 @@ impl Note {
             b'l' if !value.is_empty() => process.libraries.push(value),
             b't' => process.note_thread(value.trim_end()),
             b'f' => self.refused = Some(value.into()),
+            b'r' => self.text = value,
+            b'p' if value.is_empty() => self.frames.push((process.file.clone(), 0)),
+            b'p' => self.frames.push((process.environment.absolute(value), 0)),
+            b'n' => self.frames.iter_mut().rev().take(1).for_each(|(_, at)| *at = value.parse().unwrap_or_default()),
+            b'd' => self.touched_device_memory = true,
             b'V' => self.has_variables = true,
             b'v' => {
                 if let Some((name, value)) = value.split_once('=').filter(|(name, _)| !name.is_empty()) {

@@ -1,13 +1,12 @@
 //! Keeps what matters of a job's processes, in the same room for a million as for a thousand.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 
 use super::notes::{Event, Note};
+use super::sources::Sources;
 use super::{Sightings, marks};
-use crate::program::Process;
+use crate::program::{Process, running};
 
-const MOST_SCRIPTS: usize = 200;
 const MOST_FOLLOWED: usize = 1024;
 /// Of the paths and arguments of the processes that are followed.
 const MOST_FOLLOWED_BYTES: usize = 12 << 20;
@@ -20,16 +19,17 @@ const READ_AT_START: [&str; 2] = ["LD_LIBRARY_PATH", "LD_PRELOAD"];
 /// All that decides which process a diagnosis is about. Of those that agree in it, the latest stands for the rest.
 type Kind = [bool; 6];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tally {
     followed: HashMap<u32, Entry>,
     followed_bytes: usize,
     ended: BTreeMap<Kind, Entry>,
     count: u64,
-    scripts: Vec<PathBuf>,
+    sources: Sources,
     saw_a_start: bool,
 }
 
+#[derive(Clone)]
 struct Entry {
     /// Its place in the order of the starts.
     number: u64,
@@ -50,7 +50,10 @@ enum Source {
 
 impl Tally {
     pub fn take(&mut self, note: Note) {
-        let Note { pid, event, mut process, has_variables, refused } = note;
+        if matches!(note.event, Event::Read | Event::Set | Event::Failure | Event::Crash) {
+            return self.sources.take(note);
+        }
+        let Note { pid, event, mut process, has_variables, refused, .. } = note;
         self.saw_a_start |= event == Event::Start;
         let bytes = bytes_of(&process);
         match (event, self.followed.get_mut(&pid)) {
@@ -83,6 +86,15 @@ impl Tally {
         self.followed.get(&pid).is_some_and(|entry| entry.source != Source::Outside)
     }
 
+    /// A process that is killed cannot say that it had a context. Returns whether any has one.
+    pub fn look_for_contexts(&mut self) -> bool {
+        for (&pid, entry) in self.followed.iter_mut().filter(|(_, it)| it.process.called_init && !it.process.is_on_gpu)
+        {
+            running::note_threads(pid, &mut entry.process);
+        }
+        self.followed.values().any(|entry| entry.process.is_on_gpu)
+    }
+
     pub fn take_from_outside(&mut self, pid: u32, process: Process) {
         self.follow(pid, Source::Outside, process);
         self.make_room();
@@ -98,7 +110,7 @@ impl Tally {
             .retain(|it| it.source != Source::Launch || has_failed || !marks::needed_by(&it.process.file).is_empty());
         entries.sort_by_key(|entry| entry.number);
         let processes = entries.into_iter().map(|entry| entry.process).collect();
-        Sightings { saw_the_program: self.saw_a_start, processes, scripts: self.scripts, ..Sightings::default() }
+        Sightings { saw_the_program: self.saw_a_start, processes, sources: self.sources, ..Sightings::default() }
     }
 
     fn follow(&mut self, pid: u32, source: Source, process: Process) {
@@ -107,12 +119,8 @@ impl Tally {
             earlier.source = Source::Inside;
         }
         self.retire(pid);
-        if source != Source::Launch && self.scripts.len() < MOST_SCRIPTS {
-            for script in process.scripts() {
-                if self.scripts.len() < MOST_SCRIPTS && !self.scripts.contains(&script) {
-                    self.scripts.push(script);
-                }
-            }
+        if source != Source::Launch && self.sources.has_room() {
+            process.scripts().into_iter().for_each(|script| self.sources.add_script(script));
         }
         self.count += 1;
         let bytes = bytes_of(&process);

@@ -3,7 +3,9 @@
 mod elsewhere;
 mod fake_driver;
 mod harmless;
+mod mending;
 mod on_gpu;
+mod places;
 mod pythons;
 mod real_programs;
 mod unchanged;

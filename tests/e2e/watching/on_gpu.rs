@@ -17,7 +17,8 @@ fn programmer() -> User {
     user.write("train.py", TORCH);
     user.write("dot.py", "import jax.numpy as np\nprint(np.ones(3) @ np.ones(3))\n");
     user.write("total.py", "import cupy\nprint(cupy.arange(5).sum())\n");
-    let builds = "nvcc -arch=native kernel.cu -o kernel & nvcc -gencode arch=compute_75,code=sm_75 kernel.cu -o old &
+    let builds =
+        "nvcc -arch=native -lineinfo kernel.cu -o kernel & nvcc -gencode arch=compute_75,code=sm_75 kernel.cu -o old &
         nvcc -gencode arch=compute_75,code=sm_75 -DLIBRARY -shared -Xcompiler -fPIC kernel.cu -o libops.so &
         mkdir stubs && ln -s /usr/local/cuda/lib64/stubs/libcuda.so stubs/libcuda.so.1; wait; ls kernel old libops.so";
     assert_eq!(in_shell(&user, builds).status, Some(0));
@@ -36,6 +37,10 @@ fn each_faulty_program_gets_its_cause_first() {
         "import os, subprocess\nsubprocess.run(['./kernel'], env=dict(os.environ, CUDA_VISIBLE_DEVICES='-1'))\n",
     );
     user.write("on_cpu.py", "import os\nos.environ['JAX_PLATFORMS'] = 'cpu'\nimport dot\n");
+    let wild = "import torch, triton, triton.language as tl\n@triton.jit\ndef wild(to, far):\n    tl.store(to + far, 1.0)\n\
+        wild[(1,)](torch.ones(1).cuda(), 1 << 38)\ntorch.cuda.synchronize()";
+    user.write("wild.py", wild);
+    user.write("index.py", "import torch\nrow = torch.ones(2).cuda()[torch.tensor([9]).cuda()]\nprint(row)");
     user.write("app/.env", "CUDA_VISIBLE_DEVICES=4\n");
     assert_remarks(
         &user,
@@ -45,7 +50,11 @@ fn each_faulty_program_gets_its_cause_first() {
             ("$RUN ./kernel shared check", "application-invalid-call", "shared memory"),
             ("$RUN ./kernel address", "application-illegal-address", "700"),
             ("$RUN ./kernel memory", "out-of-memory", "cuMemAlloc"),
-            ("$RUN ./kernel device", NO_SUCH_GPU, "GPU 1, and this machine has one"),
+            ("$RUN --locate ./kernel address", "application-illegal-address", "kernel.cu:5"),
+            ("$RUN --locate ./kernel block", "application-invalid-call", "called from work"),
+            ("$RUN --locate ./kernel pointer", "application-crashes", "device pointer"),
+            ("$RUN --locate python3 wild.py", "application-illegal-address", "wild.py:4"),
+            ("$RUN --locate python3 index.py", "application-device-assert", "index.py:2"),
             ("$RUN ./old", TOO_NEW, "sm_75"),
             ("$RUN ./stubbed.sh ./kernel", "stub-libcuda-loaded", "stubbed.sh:2"),
             ("$RUN env CUDA_DEVICE_ORDER=pci ./kernel", "cuda-variable-invalid", "pci"),
@@ -98,6 +107,8 @@ fn no_healthy_program_gets_a_remark() {
     let healthy = [
         "$RUN ./kernel",
         "$RUN ./kernel look",
+        "$RUN ./kernel device",
+        "$RUN --locate python3 train.py",
         "$RUN compute-sanitizer ./kernel",
         "$RUN ncu --metrics sm__warps_launched.sum ./kernel",
         "CUDA_VISIBLE_DEVICES=0 $RUN python3 train.py",

@@ -60,3 +60,26 @@ void* next_function(void** known, const char* name) {
     for (struct link_map* map = own_map()->l_next; map && !found; map = map->l_next) found = function_in(map, name);
     return *known = found;
 }
+
+void* any_function(const char* name) {
+    void* found = 0;
+    for (struct link_map* map = _r_debug.r_map; map && !found; map = map->l_next) found = function_in(map, name);
+    return found;
+}
+
+static int has_address(struct dl_phdr_info* file, size_t size, void* wanted) {
+    struct address* address = wanted;
+    unsigned long offset = address->offset - file->dlpi_addr;
+    for (const ElfW(Phdr)* part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum; part++) {
+        if (part->p_type != PT_LOAD || offset - part->p_vaddr >= part->p_memsz) continue;
+        *address = (struct address){file->dlpi_name, offset};
+        return 1;
+    }
+    return 0;
+}
+
+struct address locate_address(const void* address) {
+    struct address found = {0, (unsigned long)address};
+    dl_iterate_phdr(has_address, &found);
+    return found;
+}

@@ -109,6 +109,13 @@ void end_note(struct note* note);
 
 // next.c: the functions that this library stands in front of.
 const char* own_path(void);
+void* any_function(const char* name);
+// The loaded file that an address is in, which is NULL for none, and the address as that file numbers it.
+struct address {
+    const char* file;
+    unsigned long offset;
+};
+struct address locate_address(const void* address);
 void* next_function(void** known, const char* name);
 #define NEXT(name)                                       \
     ({                                                   \
@@ -121,7 +128,13 @@ char* own_place_in(const char* preloads);
 
 // watch.c: what is noted.
 int is_watching(void);
+int is_a_shell(void);
+int is_noted_variable(const char* assignment);
+void add_link(struct note* note, char tag, const char* link);
 void note_launch(const char* program, char* const* words, char* const* variables);
 void note_request(const char* library);
 void note_new_libraries(void);
 void note_end(void);
+
+// locating.c: where a call failed, or the process crashed.
+void start_locating(void);

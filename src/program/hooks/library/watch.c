@@ -10,7 +10,7 @@
 
 static char** arguments;
 // Two lines from cudoctor: how the names of the libraries of interest start, and how the variables to note do.
-static char marks[4096];
+static char marks[8192];
 static const char* variable_marks = "";
 
 // These hold a process's id, so that a forked child does not take them for its own.
@@ -31,14 +31,21 @@ static int is_marked(const char* line, const char* text) {
     return 0;
 }
 
+int is_noted_variable(const char* assignment) { return is_marked(variable_marks, assignment); }
+
+int is_a_shell(void) {
+    const char* name = arguments && *arguments ? file_name(*arguments) : "";
+    return is_same(name, "bash") || is_same(name, "sh") || is_same(name, "dash") || is_same(name, "zsh");
+}
+
 static void add_variables(struct note* note, char* const* variables) {
     add_text(note, 'V', "");
     for (char* const* variable = variables; variable && *variable; variable++) {
-        if (is_marked(variable_marks, *variable)) add_text(note, 'v', *variable);
+        if (is_noted_variable(*variable)) add_text(note, 'v', *variable);
     }
 }
 
-static void add_link(struct note* note, char tag, const char* link) {
+void add_link(struct note* note, char tag, const char* link) {
     char target[1024];
     long length = call(SYS_readlinkat, AT_FDCWD, (long)link, (long)target, sizeof target);
     if (length > 0 && length < (long)sizeof target) target[length] = 0, add_text(note, tag, target);
@@ -157,7 +164,7 @@ void note_end(void) {
 }
 
 EXPORTED int InitializeInjection(void) {
-    if (is_watching()) note_libraries("init", "");
+    if (is_watching()) note_libraries("init", ""), start_locating();
     // The driver goes on to load more.
     has_loaded_more = is_of_interest;
     return 1;

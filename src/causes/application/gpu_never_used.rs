@@ -1,0 +1,42 @@
+use crate::causes::prelude::*;
+
+pub static CAUSE: Cause = Cause {
+    id: CauseId::new("gpu-never-used"),
+    title: "The program computed on the processor, and never used the GPU",
+    explanation: "CUDA works, and the program loaded a framework that could have used it. But a framework uses the GPU only when \
+        it is told to.",
+    not_this: "It may be meant, as in a job that only prepares data.",
+    fix: "Put the model and its data on the GPU, as with .to(\"cuda\") in PyTorch, or give the program its option for that.",
+    nature: Nature::ProgramBug,
+    inspect: Some(inspect),
+    occurs_on: UNIX,
+    ..Cause::BLANK
+};
+
+fn inspect(machine: &Machine, program: &Program) -> Answer {
+    let run = program.on_the_processor.as_ref().or_cannot_tell("It did not compute for long without a GPU.")?;
+    machine.working()?;
+    let claim = Claim::warning(format!("It ran for {:.0} s on the processor, and made no CUDA context", run.seconds));
+    let choices = run.choices.iter().map(|place| format!("{} chooses the processor", machine.reader().short(place)));
+    let silence = (!run.speaks_of_a_gpu).then(|| "No line of its scripts asks for a GPU".to_owned());
+    Ok(claim.evidence_from(choices).evidence_from(silence))
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    /// Only a watched program shows it.
+    pub fn examples() -> Vec<Example> {
+        Vec::new()
+    }
+
+    #[test]
+    fn it_needs_a_gpu_that_works() {
+        let run = crate::program::OnTheProcessor { seconds: 12.0, choices: vec!["/a.py:3".into()], speaks_of_a_gpu: true };
+        let program = Program { on_the_processor: Some(run), ..Program::default() };
+        assert_eq!(inspect(&linux(), &program).unwrap().evidence[1], "/a.py:3 chooses the processor");
+        assert!(inspect(&linux().failing_at_init(999), &program).is_err());
+    }
+}

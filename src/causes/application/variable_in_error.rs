@@ -1,0 +1,40 @@
+use crate::causes::prelude::*;
+
+pub static CAUSE: Cause = Cause {
+    id: CauseId::new("variable-in-error"),
+    title: "The error is about the value of a variable",
+    explanation: "The path or the value in the error is that of one of CUDA's or the framework's variables. Such a setting is \
+        often copied from another machine.",
+    not_this: "An error may only mention a folder that is right.",
+    fix: "Unset the variable, or correct its value.",
+    nature: Nature::SetUp,
+    inspect: Some(inspect),
+    occurs_on: UNIX,
+    ..Cause::BLANK
+};
+
+fn inspect(machine: &Machine, program: &Program) -> Answer {
+    let quoted = program.quoted_variable.as_ref().or_cannot_tell("The error has no variable's value in it.")?;
+    let setting = Setting::harmful(machine, &quoted.name, |_| false);
+    let claim = Claim::warning(&quoted.error).possible_if(quoted.may_be_right);
+    Ok(claim.evidence_from(setting.evidence()).fixes(setting.removal()))
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    /// Only a watched program shows it.
+    pub fn examples() -> Vec<Example> {
+        Vec::new()
+    }
+
+    #[test]
+    fn its_line_is_named() {
+        let quoted = crate::program::QuotedVariable { name: "TRITON_CACHE_DIR".into(), error: String::new(), may_be_right: false };
+        let program = Program { quoted_variable: Some(quoted), ..Program::default() };
+        let claim = inspect(&linux().with_bashrc("export TRITON_CACHE_DIR=/scratch"), &program).unwrap();
+        assert!(claim.evidence[2].contains(".bashrc:1") && !claim.possible);
+    }
+}

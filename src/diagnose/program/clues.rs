@@ -1,0 +1,142 @@
+//! What a program's scripts, its last words and a trial import add to what was watched.
+
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use regex::Regex;
+
+use super::watched::Watched;
+use crate::child::{self, Environment};
+use crate::facts::files;
+use crate::job_control::JobControl;
+use crate::program::{OnTheProcessor, QuotedVariable, place};
+use crate::report::text::pattern;
+use crate::report::{Lossy, secrets, variables};
+
+/// A shorter run may be a query or a test. Sampling sees a little less than all of a run.
+const LONG_RUN_SECONDS: f64 = 9.5;
+const MOST_CHOICES: usize = 2;
+const TIME_TO_IMPORT: Duration = Duration::from_secs(60);
+
+const DEBUGGING: [(&str, &str); 7] = [
+    ("CUDA_LAUNCH_BLOCKING", "makes the program wait for each kernel"),
+    ("PYTORCH_NO_CUDA_MEMORY_CACHING", "makes PyTorch ask the driver for each tensor's memory"),
+    ("CUDA_FORCE_PTX_JIT", "makes the driver compile each kernel again"),
+    ("CUDA_CACHE_DISABLE", "makes the driver forget the kernels that it compiles"),
+    ("JAX_DISABLE_JIT", "makes JAX run one operation at a time"),
+    ("JAX_DEBUG_NANS", "makes JAX check each result"),
+    ("TRITON_INTERPRET", "makes Triton run its kernels in Python"),
+];
+/// Each module, with how the names of the variables that it reads start.
+const READERS: [(&str, [&str; 2]); 5] = [
+    ("torch", ["PYTORCH_", "TORCH_"]),
+    ("jax", ["JAX_", "XLA_"]),
+    ("cupy", ["CUPY_"; 2]),
+    ("numba", ["NUMBA_"; 2]),
+    ("triton", ["TRITON_"; 2]),
+];
+/// These are in the path of nearly every file.
+const EVERYWHERE: [&str; 5] = ["HOME", "SHELL", "ZDOTDIR", "CONDA_PREFIX", "VIRTUAL_ENV"];
+
+static CHOOSES_THE_PROCESSOR: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?i)^[^#]*(?:["']cpu["']|device\W{1,3}cpu\b|(?:use|enable)_(?:cuda|gpu)\W+false|(?:no_cuda|use_cpu)\W+true|gpu_layers\W+0)"#,
+    )
+});
+static NAMES_A_GPU: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?i)^[^#]*(?:["'.]cuda|["']gpu)"#));
+static ERROR_LINE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^.*(?:\w(?:Error|Exception)|\b(?i:error|fatal)):.*$"));
+
+impl Watched {
+    fn ran_for_long(&self) -> bool {
+        self.status.is_some() && self.sightings.usage.seconds() >= LONG_RUN_SECONDS
+    }
+
+    pub(super) fn debugging_variable(&self) -> Option<(&'static str, &'static str)> {
+        let process =
+            self.main_process().filter(|_| self.ran_for_long() && self.used_the_gpu() && !self.ended_badly())?;
+        let is_on = |value: String| !["", "0", "false"].contains(&value.to_lowercase().as_str());
+        DEBUGGING.into_iter().find(|(name, _)| process.environment.get(name).is_some_and(is_on))
+    }
+
+    pub(super) fn on_the_processor(&self) -> Option<OnTheProcessor> {
+        let usage = &self.sightings.usage;
+        let process = self.main_process().filter(|_| self.ran_for_long() && usage.cpu_seconds >= LONG_RUN_SECONDS)?;
+        let has_a_framework = process.engines().iter().any(|loaded| loaded.engine.is_mostly_for_gpus());
+        if self.used_the_gpu() || (!has_a_framework && process.cuda_libraries().is_empty()) {
+            return None;
+        }
+        let mut run = OnTheProcessor { seconds: usage.seconds(), choices: Vec::new(), speaks_of_a_gpu: false };
+        for file in self.sightings.sources.scripts.iter().filter(|file| place::is_the_users(file)) {
+            for (number, line) in (1..).zip(files::text(file).into_option().unwrap_or_default().lines()) {
+                run.speaks_of_a_gpu |= NAMES_A_GPU.is_match(line);
+                // A line that names both mostly falls back only where there is no GPU.
+                let is_a_fallback = line.contains("is_available");
+                if CHOOSES_THE_PROCESSOR.is_match(line) && !is_a_fallback && run.choices.len() < MOST_CHOICES {
+                    run.choices.push(format!("{}:{number}", file.display()));
+                }
+            }
+        }
+        run.speaks_of_a_gpu |= process.python().is_none();
+        Some(run)
+    }
+
+    pub(super) fn quoted_variable(&self) -> Option<QuotedVariable> {
+        let environment = &self.main_process().filter(|_| self.ended_badly())?.environment;
+        let errors: Vec<_> = ERROR_LINE.find_iter(&self.log.tail).map(|line| line.as_str().trim()).collect();
+        let mut settings = settings(environment);
+        settings.retain(|(name, _)| !variables::is_list(name) && !EVERYWHERE.contains(&name.as_str()));
+        errors.iter().rev().find_map(|error| {
+            let has_word =
+                |word: &str| error.split(|it: char| !it.is_alphanumeric() && !"_-".contains(it)).any(|it| it == word);
+            let is_quoted = |value: &str| {
+                value.len() > 3 && if value.contains('/') { error.contains(value) } else { has_word(value) }
+            };
+            let (name, value) = settings.iter().find(|(name, value)| is_quoted(value) || has_word(name))?;
+            let may_be_right = environment.absolute(value).exists() && !error.contains("Errno");
+            Some(QuotedVariable { name: name.clone(), error: secrets::quote(error), may_be_right })
+        })
+    }
+
+    /// Whatever a framework prints as it dies, importing it with and without its variables shows whether one is to blame.
+    pub(super) fn refused_variable(&self, control: &dyn JobControl) -> Option<String> {
+        let process =
+            self.main_process().filter(|_| self.ended_badly() && !self.used_the_gpu() && !self.printed_an_error())?;
+        let (python, tail) = (process.python()?, &self.log.tail);
+        let died_in = |module: &str| {
+            tail.contains(&format!("/{module}/__init__.py\", line"))
+                || (tail.contains("terminate called") && tail.contains(module))
+        };
+        let (module, starts) = READERS.into_iter().find(|(module, _)| died_in(module))?;
+        let mut suspects = settings(&process.environment);
+        suspects.retain(|(name, _)| starts.iter().any(|start| name.starts_with(start)));
+        let imports_with = |kept: &str| {
+            control.progress(&format!("Importing {module} with and without its variables"));
+            let mut environment = process.environment.clone();
+            suspects.iter().filter(|(name, _)| name != kept).for_each(|(name, _)| environment.unset(name));
+            let mut command = child::command(&python, &environment);
+            command.args(["-B", "-c", &format!("import {module}")]);
+            let output =
+                child::output_unless(&mut command, Instant::now() + TIME_TO_IMPORT, &|| control.is_cancelled());
+            output.ok().map(|output| output.status.success())
+        };
+        let (name, _) = suspects.iter().find(|(name, _)| imports_with(name) == Some(false))?;
+        imports_with("")?.then(|| name.clone())
+    }
+
+    /// Where a fault of the program's own showed, as a line of evidence.
+    pub(super) fn place_of_failure(&self) -> Option<String> {
+        let sources = &self.sightings.sources;
+        let is_counted =
+            |message: &str| self.driver_errors().iter().any(|error| error.text.starts_with(message.trim()));
+        let stack = sources.crash.as_ref().or_else(|| sources.failures.iter().find(|it| is_counted(&it.message)));
+        let in_python = place::in_python(&self.log.tail);
+        let verb = if self.sightings.kernel_fault.is_some() { "It was launched from" } else { "It failed in" };
+        Some(format!("{verb} {}", in_python.or_else(|| place::in_native_code(stack?))?))
+    }
+}
+
+fn settings(environment: &Environment) -> Vec<(String, String)> {
+    let all = environment.variables().map(|(name, value)| [name, value].map(|it| it.to_string_lossy().into_owned()));
+    all.filter(|[name, _]| variables::bears_on_cuda(name)).map(Into::into).collect()
+}

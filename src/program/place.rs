@@ -1,0 +1,69 @@
+//! Where in the user's own code a program failed.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::hooks::Stack;
+use super::symbols;
+use crate::report::text::pattern;
+
+const NOT_THE_USERS: [&str; 8] =
+    ["-packages/", "/lib/python", "/lib64/python", "/lib/x86_64-", "/lib/aarch64-", "/<", "/include/", "/tmpxft_"];
+/// The runtime is mostly linked into the program, with the stubs that nvcc writes for each kernel.
+const OF_THE_RUNTIME: [&str; 5] = ["cuda", "libcudart", "__cuda", "__device_stub", "__wrapper__device_stub"];
+
+static FRAME: LazyLock<Regex> = LazyLock::new(|| pattern(r#"File "([^"<]+)", line ([0-9]+),? in ([\w<>.]+)"#));
+
+pub fn is_the_users(file: &Path) -> bool {
+    let file = file.to_string_lossy();
+    !NOT_THE_USERS.iter().any(|part| file.contains(part))
+}
+
+/// The innermost call of the user's in the last traceback of this output.
+pub fn in_python(output: &str) -> Option<String> {
+    let frames =
+        |text| FRAME.captures_iter(text).map(|it| it.extract::<3>().1).filter(|[file, ..]| is_the_users(file.as_ref()));
+    // What Python prints when it is aborted lists the calls the other way round.
+    let [file, line, function] = match output.rsplit_once("Current thread 0x") {
+        Some((_, dump)) => frames(dump).next(),
+        None => frames(output).last(),
+    }?;
+    Some(if function == "<module>" { format!("{file}:{line}") } else { format!("{file}:{line}, in {function}") })
+}
+
+/// The two innermost calls of the user's. A kernel's launch goes through a function of the kernel's name.
+pub fn in_native_code(stack: &Stack) -> Option<String> {
+    let is_a_library =
+        |file: &Path| file.to_string_lossy().contains("/libcuda") || file.to_string_lossy().contains("/lib64/");
+    let own = stack.frames.iter().filter(|(file, _)| is_the_users(file) && !is_a_library(file));
+    let calls = own.filter_map(|(file, address)| {
+        let bytes = std::fs::read(file).ok()?;
+        // A frame has the address behind its call.
+        let (file, address) = (object::File::parse(&*bytes).ok()?, address.checked_sub(1)?);
+        let function = symbols::function_at(&file, address)?;
+        let line = symbols::line_at(&file, address).filter(|line| is_the_users(line.as_ref()));
+        let is_the_runtimes = function == "_start" || OF_THE_RUNTIME.iter().any(|start| function.starts_with(start));
+        (!is_the_runtimes).then(|| line.map_or(function.clone(), |line| format!("{function} at {line}")))
+    });
+    Some(calls.take(2).collect::<Vec<_>>().join(", called from ")).filter(|calls| !calls.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_place_is_the_users_innermost_call_in_either_order() {
+        let traceback = r#"File "/p/train.py", line 9, in <module>
+            File "/p/model.py", line 4, in forward
+            File "/env/lib/python3.12/site-packages/torch/nn/linear.py", line 125, in forward"#;
+        assert_eq!(in_python(traceback).unwrap(), "/p/model.py:4, in forward");
+        let abort = r#"Thread 0x1 (most recent call first): File "/p/loader.py", line 2 in wait
+            Current thread 0x2 (most recent call first): File "/env/site-packages/triton/jit.py", line 1 in run
+            File "/p/ops.py", line 7 in add File "/p/train.py", line 9 in <module>"#;
+        assert_eq!(in_python(abort).unwrap(), "/p/ops.py:7, in add");
+        assert_eq!(in_python(r#"File "<string>", line 1, in <module>"#), None);
+    }
+}

@@ -1,0 +1,131 @@
+//! What `run` adds to a traceback: the place, the arithmetic, the usage and the gates.
+
+use super::{assert_remarks, compile, in_shell, programmer};
+use crate::support::{Service, User, assert_has};
+
+const HIDDEN: &str = "cuda-visible-devices-hides-gpu";
+const LOOKS: &str = "import ctypes\nctypes.CDLL('libcuda.so.1').cuInit(0)\n";
+
+#[test]
+fn the_line_that_was_seen_to_set_a_variable_is_blamed_and_no_other() {
+    let user = programmer();
+    user.write("gpus.py", "import os, sys\ndef choose():\n    os.environ['CUDA_VISIBLE_DEVICES'] = sys.argv[1]\n");
+    user.write("a.py", format!("import gpus\nUSAGE = 'CUDA_VISIBLE_DEVICES=7 python a.py'\ngpus.choose()\n{LOOKS}"));
+    assert_remarks(&user, &[("$RUN python3 a.py 3", HIDDEN, "Set at ~/gpus.py:3")]);
+    assert!(!in_shell(&user, "$RUN python3 a.py 3").stderr.contains("a.py:2"));
+}
+
+#[test]
+fn in_a_cell_the_kernels_description_is_blamed_and_nothing_is_to_be_unset() {
+    let user = programmer().with("JPY_PARENT_PID", "7").with("CUDA_VISIBLE_DEVICES", "2");
+    user.write(".local/share/jupyter/kernels/lab/kernel.json", "{\n\"env\": {\"CUDA_VISIBLE_DEVICES\": \"2\"}}");
+    user.write(".local/share/jupyter/kernels/other/kernel.json", "{\"env\": {\"CUDA_VISIBLE_DEVICES\": \"5\"}}");
+    let said = user.run(&["probe"]).stdout;
+    assert!(said.contains("lab/kernel.json:2") && !said.contains("other/") && !said.contains("unset CUDA"), "{said}");
+}
+
+#[test]
+fn a_programs_own_mistake_has_its_place() {
+    let user = programmer();
+    let fails = |error: &str| format!("{LOOKS}def step():\n    raise RuntimeError({error})\nstep()\n");
+    user.write("mixes.py", fails("'Expected all tensors to be on the same device'"));
+    user.write("caches.py", fails("'cannot make /scratch/me/triton/abc'"));
+    user.script("go.sh", "export TRITON_CACHE_DIR=/scratch/me/triton\npython3 caches.py");
+    user.write(
+        "torch/__init__.py",
+        format!("{LOOKS}import os\nassert '=' not in os.environ.get('PYTORCH_CUDA_ALLOC_CONF', '')"),
+    );
+    assert_remarks(
+        &user,
+        &[
+            ("$RUN python3 mixes.py", "tensors-on-different-devices", "mixes.py:4, in step"),
+            ("$RUN ./go.sh", "variable-in-error", "~/go.sh:2"),
+            (
+                "TORCH_LOGS=a=b PYTORCH_CUDA_ALLOC_CONF=a=1 $RUN python3 -c 'import torch'",
+                "framework-refuses-variable",
+                "ALLOC_CONF",
+            ),
+        ],
+    );
+    let unrelated = in_shell(&user, "$RUN python3 caches.py");
+    assert_eq!(super::remark(&unrelated), None);
+}
+
+#[test]
+fn locate_names_the_line_of_a_crash_and_leaves_the_crash_as_it_is() {
+    let user = programmer();
+    let source = "#include <dlfcn.h>\nvoid store(volatile int* to) {\n*to = 1;\n}\n\
+        int main() {\n((int (*)(int))dlsym(dlopen(\"libcuda.so.1\", 2), \"cuInit\"))(0);\nstore(0);\n}";
+    compile(&user, &["-g", &user.write("crash.c", source), "-o", "crash", "-ldl"]);
+    let ran = in_shell(&user, "$RUN --locate ./crash; exit $?");
+    assert_eq!(ran.status, Some(139));
+    assert!(
+        ran.stderr.contains("crash.c:3, called from main at") && !ran.stderr.contains("\"python\""),
+        "{}",
+        ran.stderr
+    );
+}
+
+#[test]
+fn an_error_that_a_program_catches_before_it_uses_the_gpu_is_no_fault() {
+    let user = programmer();
+    let rejected = "./program look 'provoke:Returning 1 (CUDA_ERROR_INVALID_VALUE) from cuLaunchKernel' use";
+    let says = "'system:echo invalid configuration argument'";
+    assert_remarks(
+        &user,
+        &[
+            ("$RUN ./program look 'provoke:Invalid device number 1 provided' use", "", ""),
+            (&format!("$RUN {rejected} {says} 'system:echo done with a smaller block'"), "", ""),
+            (&format!("$RUN {rejected} {says}"), "application-invalid-call", ""),
+            (&format!("$RUN {rejected}"), "application-invalid-call", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_long_run_on_the_processor_or_with_a_debugging_variable_gets_a_note() {
+    let user = programmer();
+    user.write("torch/libtorch_cuda.so", "");
+    compile(&user, &["-shared", "-x", "c", "/dev/null", "-o", "torch/libtorch_cpu.so"]);
+    let computes = "import ctypes, sys, time\nctypes.CDLL('./torch/libtorch_cpu.so')\ndevice = 'cpu'\n\
+        while time.process_time() < int(sys.argv[1]): pass";
+    user.write("a.py", computes);
+    assert_remarks(
+        &user,
+        &[
+            ("$RUN python3 a.py 1", "", ""),
+            ("$RUN python3 a.py 12", "gpu-never-used", "~/a.py:3 chooses"),
+            ("CUDA_LAUNCH_BLOCKING=1 $RUN ./program look use", "", ""),
+            (
+                "CUDA_LAUNCH_BLOCKING=1 $RUN ./program look use linger linger linger linger",
+                "debugging-variable-left-on",
+                "",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn usage_names_the_limit_and_is_drawn_on_the_runs_page() {
+    let user = programmer();
+    user.driver_does("threads yes\nutilization 90\nthrottle_bits 32");
+    let said = user.run(&["run", "--usage", "./program", "look", "use", "linger", "linger", "linger"]).stderr;
+    assert!(said.contains("GPU 90% busy") && said.contains("The limit is throttling"), "{said}");
+    let id = user.report(&["show"])["id"].clone();
+    assert_has(
+        &Service::start(&user).get(&format!("/runs/{}", id.as_str().unwrap())).text,
+        r#"<polyline class="load" points=""#,
+    );
+}
+
+#[test]
+fn the_gates_fail_what_succeeds_without_the_gpu() {
+    let user = programmer();
+    let status = |words: &[&str]| user.run(&[&["run", "--require-gpu"], words].concat()).status;
+    assert_eq!(
+        [&["./program", "look", "use"][..], &["./program", "look"], &["true"], &["sh", "-c", "exit 7"]].map(status),
+        [0, 1, 1, 7].map(Some)
+    );
+    let ran = User::with_driver("").run(&["probe", "--require", "Torch"]);
+    assert!(ran.status == Some(1) && ran.stderr.contains("PyTorch is required"), "{ran:?}");
+}
