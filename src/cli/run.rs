@@ -16,6 +16,7 @@ use super::render;
 use super::streams::{BROKEN, OWN_FAILURE};
 use crate::diagnose::{Doctor, Invocation, Rerun, Watched};
 use crate::judge::DICTIONARY;
+use crate::logs::Scanner;
 use crate::program::{Hooks, relay};
 use crate::request::Request;
 
@@ -79,7 +80,15 @@ pub fn run(doctor: &Doctor, run: &Run, own: &Request, output: Output) -> ExitCod
     // Trouble of cudoctor's own must not hide how the program ended.
     let _ = catch_unwind(AssertUnwindSafe(|| {
         let sightings = hooks.map(|hooks| hooks.finish(!ending.status.success())).unwrap_or_default();
-        let watched = invocation.watched(Some(ending.status), ending.log, sightings);
+        let has_nothing_to_do_with_cuda =
+            ending.status.success() && sightings.saw_the_program && sightings.processes.is_empty();
+        let mut log = ending.log;
+        if !ending.unread.is_empty() && !has_nothing_to_do_with_cuda {
+            let mut scanner = Scanner::new(&DICTIONARY);
+            scanner.feed(&ending.unread);
+            log = scanner.finish();
+        }
+        let watched = invocation.watched(Some(ending.status), log, sightings);
         used_the_gpu = watched.used_the_gpu();
         // Ctrl-C is how one ends a run that was only for measuring.
         if (!ending.was_interrupted || run.usage)

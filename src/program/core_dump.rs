@@ -98,7 +98,10 @@ mod tests {
     fn a_real_dump_names_its_kernel_and_line_and_a_damaged_one_is_survived() {
         let (packed, mut dump) = (include_bytes!("../../tests/programs/kernel.core.gz"), Vec::new());
         flate2::read::GzDecoder::new(&packed[..]).read_to_end(&mut dump).unwrap();
-        assert_eq!(read(&dump).unwrap().sentence(), "The kernel scale<float> used a misaligned address, at /home/user/sample/k.cu:8");
+        assert_eq!(
+            read(&dump).unwrap().sentence(),
+            "The kernel scale<float> used a misaligned address, at /home/user/sample/k.cu:8"
+        );
         for cut in (0..dump.len()).step_by(dump.len() / 97) {
             let mut damaged = dump.clone();
             damaged[cut..].iter_mut().take(4096).for_each(|byte| *byte = !*byte);

@@ -74,6 +74,8 @@ impl Program {
 pub struct Ending {
     pub status: std::process::ExitStatus,
     pub log: crate::logs::Log,
+    /// All of its output, if that was short. The log is then empty.
+    pub unread: Vec<u8>,
     /// It was told to stop, so its end says nothing about CUDA.
     pub was_interrupted: bool,
 }

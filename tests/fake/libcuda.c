@@ -89,6 +89,7 @@ int cuInit(unsigned flags) {
     // It stands for a variable that the catalogue does not know.
     if (!code && getenv("CUDA_FAKE_REFUSAL")) return 999;
     if (code == 100) log_error("Returning 100 (CUDA_ERROR_NO_DEVICE) from cuInit");
+    if (code == 101) log_error("Returning 101 (CUDA_ERROR_INVALID_DEVICE) from cuInit");
     return code;
 }
 

@@ -10,15 +10,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-TRAINING = """import torch
-model = torch.nn.Sequential(torch.nn.Conv2d(3, 32, 3), torch.nn.ReLU(), torch.nn.Conv2d(32, 32, 3)).cuda()
-batch = torch.randn(16, 3, 64, 64, device="cuda")
-for _ in range(200):
-    model(batch).square().mean().backward()
-print("done", torch.cuda.synchronize())
+TRAINING = """import time, torch
+model = torch.nn.Sequential(torch.nn.Conv2d(3, 64, 3), torch.nn.ReLU(), torch.nn.Conv2d(64, 64, 3)).cuda()
+batch, ends = torch.randn(64, 3, 128, 128, device="cuda"), []
+while len(ends) < 2 or ends[-1] < ends[0] + 60:
+    loss = model(batch).square().mean()
+    loss.backward()
+    loss.item()
+    ends.append(time.perf_counter())
+print((ends[-1] - ends[50]) / (len(ends) - 51))
 """
 
 
@@ -31,19 +33,25 @@ def seconds(command: list[str]) -> float:
     return elapsed
 
 
-def compare(name: str, command: list[str], pairs: int, at_once: int = 1) -> None:
+def compare(name: str, command: list[str], pairs: int) -> None:
     watched = [sys.argv[1], "run", "--", *command]
     seconds(watched)
     turns = [words for pair in range(pairs) for words in ([command, watched] if pair % 2 else [watched, command])]
-    with ThreadPoolExecutor(at_once) as pool:
-        taken = list(pool.map(seconds, turns))
+    taken = list(map(seconds, turns))
     without = [elapsed for words, elapsed in zip(turns, taken, strict=True) if words is command]
     with_it = [elapsed for words, elapsed in zip(turns, taken, strict=True) if words is watched]
     bare = statistics.mean(without)
     added = statistics.mean(with_it) - bare
     error = statistics.stdev(b - a for a, b in zip(without, with_it, strict=True)) / pairs**0.5
-    cost = f"{added * 1000:.0f} ± {error * 1000:.0f} ms, {added / bare:.1%}"
+    cost = f"{added * 1000:.1f} ± {error * 1000:.1f} ms, {added / bare:.1%}"
     print(f"{name}: {bare:.3f} s, watching adds {cost}", flush=True)
+
+
+def training() -> None:
+    """The program times its own steps, since its start varies by more than watching costs."""
+    command = [sys.executable, "-c", TRAINING]
+    bare, watched = (float(subprocess.check_output(words)) for words in [command, [sys.argv[1], "run", *command]])
+    print(f"A minute of training: {bare * 1000:.3f} ms a step, watching adds {watched / bare - 1:.2%}", flush=True)
 
 
 def flood(children: int) -> None:
@@ -65,8 +73,7 @@ def main() -> None:
     compare("1,000 children", ["sh", "-c", "seq 1000 | xargs -n1 true"], 10)
     flood(100_000)
     if importlib.util.find_spec("torch"):
-        # One run varies by more than watching costs, so it takes many.
-        compare("PyTorch", [sys.executable, "-c", TRAINING], 48, at_once=6)
+        training()
 
 
 if __name__ == "__main__":

@@ -18,7 +18,8 @@ fn inspect(_: &Machine, program: &Program) -> Answer {
     if !program.touched_device_memory {
         return cannot_tell("The address that it crashed on was not seen to be the GPU's.");
     }
-    let fix = Remedy::by_hand("Copy the data to the host with cudaMemcpy first, or allocate it with cudaMallocManaged.");
+    let fix =
+        Remedy::by_hand("Copy the data to the host with cudaMemcpy first, or allocate it with cudaMallocManaged.");
     Ok(Claim::warning("The processor used a device pointer, which only a kernel can follow").fix(fix))
 }
 

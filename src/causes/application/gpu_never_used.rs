@@ -34,7 +34,8 @@ pub mod tests {
 
     #[test]
     fn it_needs_a_gpu_that_works() {
-        let run = crate::program::OnTheProcessor { seconds: 12.0, choices: vec!["/a.py:3".into()], speaks_of_a_gpu: true };
+        let run =
+            crate::program::OnTheProcessor { seconds: 12.0, choices: vec!["/a.py:3".into()], speaks_of_a_gpu: true };
         let program = Program { on_the_processor: Some(run), ..Program::default() };
         assert_eq!(inspect(&linux(), &program).unwrap().evidence[1], "/a.py:3 chooses the processor");
         assert!(inspect(&linux().failing_at_init(999), &program).is_err());

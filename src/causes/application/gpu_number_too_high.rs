@@ -32,7 +32,8 @@ fn weigh(machine: &Machine, log: &Log) -> Answer {
     let ranks = machine.variable("LOCAL_WORLD_SIZE").and_then(|count| count.parse::<usize>().ok());
     if let Some(ranks) = ranks.filter(|&ranks| ranks > visible) {
         let fix = format!("Start one process for each GPU: --nproc-per-node {visible} for torchrun.");
-        let seen = format!("Its launcher started {ranks} ranks, each of which wants a GPU of its own, and it has {visible}");
+        let seen =
+            format!("Its launcher started {ranks} ranks, each of which wants a GPU of its own, and it has {visible}");
         return Ok(Claim::warning(seen).fix(Remedy::by_hand(fix)));
     }
     let numbers = log.captures(ASKED_FOR).into_iter().filter_map(|number| number.parse::<usize>().ok());
@@ -57,7 +58,11 @@ pub mod tests {
             logged(linux(), &log(1), Confirmed),
             logged(linux().with_variable("CUDA_VISIBLE_DEVICES", "1"), &log(1), Confirmed),
             logged(linux(), &log(0), RuledOut),
-            logged(linux().with_variable("LOCAL_WORLD_SIZE", "4"), "Duplicate GPU detected : rank 0 and rank 1", Confirmed),
+            logged(
+                linux().with_variable("LOCAL_WORLD_SIZE", "4"),
+                "Duplicate GPU detected : rank 0 and rank 1",
+                Confirmed,
+            ),
         ]
     }
 }

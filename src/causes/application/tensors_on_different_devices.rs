@@ -31,8 +31,16 @@ pub mod tests {
 
     pub fn examples() -> Vec<Example> {
         vec![
-            logged(linux(), "RuntimeError: Expected all tensors to be on the same device, but got mat1 is on cpu", Confirmed),
-            logged(linux(), "Input type (torch.FloatTensor) and weight type (torch.cuda.FloatTensor) should be the same", Confirmed),
+            logged(
+                linux(),
+                "RuntimeError: Expected all tensors to be on the same device, but got mat1 is on cpu",
+                Confirmed,
+            ),
+            logged(
+                linux(),
+                "Input type (torch.FloatTensor) and weight type (torch.cuda.FloatTensor) should be the same",
+                Confirmed,
+            ),
         ]
     }
 }

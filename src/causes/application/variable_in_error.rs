@@ -32,7 +32,11 @@ pub mod tests {
 
     #[test]
     fn its_line_is_named() {
-        let quoted = crate::program::QuotedVariable { name: "TRITON_CACHE_DIR".into(), error: String::new(), may_be_right: false };
+        let quoted = crate::program::QuotedVariable {
+            name: "TRITON_CACHE_DIR".into(),
+            error: String::new(),
+            may_be_right: false,
+        };
         let program = Program { quoted_variable: Some(quoted), ..Program::default() };
         let claim = inspect(&linux().with_bashrc("export TRITON_CACHE_DIR=/scratch"), &program).unwrap();
         assert!(claim.evidence[2].contains(".bashrc:1") && !claim.possible);

@@ -38,7 +38,10 @@ fn check(machine: &Machine) -> Answer {
     require(hides != Ok(false), format!("{VARIABLE}={value} names a GPU that exists."))?;
     let setting = Setting::harmful(machine, VARIABLE, |other| hides_every_gpu(machine, other) == Ok(true));
     // Where the value does not settle it, the trial does.
-    Ok(Claim::failure(failure).possible_if(hides.is_err()).evidence_from(setting.evidence()).fixes(setting.removal_or("0")))
+    Ok(Claim::failure(failure)
+        .possible_if(hides.is_err())
+        .evidence_from(setting.evidence())
+        .fixes(setting.removal_or("0")))
 }
 
 fn hides_every_gpu(machine: &Machine, list: &str) -> Answer<bool> {

@@ -34,8 +34,7 @@ const VARIABLES: [(Clue, &str); 5] = [
 
 fn weigh(machine: &Machine, log: &Log) -> Answer {
     let refused = VARIABLES.into_iter().find(|&(message, name)| log.has(message) && machine.variable(name).is_some());
-    let (_, name) =
-        refused.or_cannot_tell("That variable is not set here. The program or its launcher may set it.")?;
+    let (_, name) = refused.or_cannot_tell("That variable is not set here. The program or its launcher may set it.")?;
     // JAX says the same of a right name whose plugin is missing.
     let is_right = name == "JAX_PLATFORMS"
         && machine.variable(name).is_some_and(|list| list.split(',').all(|it| ["cuda", "cpu"].contains(&it)));

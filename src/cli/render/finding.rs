@@ -43,8 +43,14 @@ impl<'a> Shown<'a> {
     pub fn fix(&self, page: &mut Page, command: Option<&String>) {
         let lasting = command.and_then(|_| self.finding.fixes.iter().find(|fix| !fix.diff.is_empty()));
         let Some(fix) = self.finding.applicable_fix().or(lasting).or(self.finding.best_fix()) else { return };
-        describe(page, fix, "Fix");
-        self.what_to_do(page, &Fix { apply_with: command.or(fix.apply_with.as_ref()).cloned(), ..fix.clone() });
+        let mut fix = fix.clone();
+        if command.is_some() {
+            // That command tries it on the program, so why nothing else has is of no interest.
+            fix.apply_with = command.cloned();
+            fix.trial_detail.retain(|_| fix.trial != Trial::Untried);
+        }
+        describe(page, &fix, "Fix");
+        self.what_to_do(page, &fix);
     }
 
     /// What goes with an answer that has been given.

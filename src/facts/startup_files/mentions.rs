@@ -21,7 +21,7 @@ struct Form {
     after: Regex,
 }
 
-static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b[A-Z][A-Z0-9_]+\b"));
+static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\b[A-Z][A-Z0-9_]+\b"));
 static LAST_LITERAL: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"{LITERAL}[\s,)]*$")));
 
 /// The first that fits counts. One without a `value` has a value that the program works out.
@@ -41,10 +41,12 @@ static FORMS: LazyLock<Vec<Form>> = LazyLock::new(|| {
         (Syntax::Word, r#"(?:^|[\s"'!@])(?<own>)"#, format!(r"(?<own>={word}\s+)[^\s#]")),
         (Syntax::Unknown, "", format!("={word}")),
     ];
+    // Unicode's letters and spaces would take many times as long to compile.
+    let compile = |text: String| pattern(&text.replace(r"\w", "A-Za-z0-9_").replace(r"\s", "[ \t]"));
     let form = |(syntax, before, after)| Form {
         syntax,
-        before: pattern(&format!("{before}$")),
-        after: pattern(&format!("^{after}")),
+        before: compile(format!("{before}$")),
+        after: compile(format!("^{after}")),
     };
     forms.into_iter().map(form).collect()
 });

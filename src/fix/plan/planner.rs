@@ -173,7 +173,7 @@ impl Planner<'_> {
             // No report has shown a program's user what was seen.
             let seen = claim.evidence.iter().take(3).filter(|_| self.world.program().is_some());
             let reason = self.world.refusal(&[]).map_or_else(|| by_hand(claim), str::to_owned);
-            self.leave(claim, seen.map(|line| format!("{line}. ")).chain([reason]).collect());
+            self.leave(claim, seen.map(|line| format!("{}. ", line.trim_end_matches('.'))).chain([reason]).collect());
         }
         allowed
     }

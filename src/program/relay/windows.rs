@@ -55,7 +55,12 @@ pub fn run(_: &Path, words: &[OsString], variables: &[(&str, String)], dictionar
     // When the user's end has closed, so does the program's, as in a pipeline.
     drop(chunks);
     let status = program.wait()?;
-    Ok(Ending { status, log: scanner.finish(), was_interrupted: interrupted.load(Ordering::Relaxed) })
+    Ok(Ending {
+        status,
+        log: scanner.finish(),
+        unread: Vec::new(),
+        was_interrupted: interrupted.load(Ordering::Relaxed),
+    })
 }
 
 /// An exit code has 32 bits here, which `ExitCode` cannot hold.

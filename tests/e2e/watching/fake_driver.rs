@@ -155,7 +155,7 @@ fn an_error_that_the_program_ignores_is_told_with_the_drivers_reason() {
                 "libops.so has code for sm_75",
             ),
             (
-                &provoking(&["Invalid device number 1 provided, must be in the range of 0 to 0"]),
+                &provoking(&["Invalid device number 1 provided, must be in the range of 0 to 0"]).replace(" use ", " "),
                 "gpu-number-too-high",
                 "GPU 1, and this machine has one",
             ),

@@ -2,6 +2,7 @@
 // which may hold its value.
 #include "shared.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MOST_FILES = 100, MOST_FRAMES = 12 };
@@ -13,7 +14,8 @@ static int ends_with(const char* text, const char* end) {
 
 // Installed packages and the system's own files are not the user's to edit.
 static int may_hold_settings(const char* path) {
-    static const char* const ends[] = {".py", ".pyc", ".ipynb", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", "env"};
+    static const char* const ends[] = {".py",  ".pyc", ".ipynb", ".json", ".yaml", ".yml",    ".toml",
+                                       ".ini", ".cfg", ".conf",  "env",   ".mk",   "Makefile"};
     int is_wanted = is_a_shell() || after(file_name(path), ".env");
     for (unsigned i = 0; i < sizeof ends / sizeof *ends; i++) is_wanted |= ends_with(path, ends[i]);
     return is_wanted && !past(path, "/lib/python") && !past(path, "/lib64/python") && !past(path, "/node_modules/") &&
@@ -41,6 +43,14 @@ int watched_open(const char* path, int flags, int mode) { return note_read(path,
 
 int watched_open64(const char* path, int flags, int mode) {
     return note_read(path, flags, NEXT(open64)(path, flags, mode));
+}
+
+EXPORTED FILE* watched_fopen(const char* path, const char* mode) __asm__("fopen");
+
+FILE* watched_fopen(const char* path, const char* mode) {
+    FILE* stream = NEXT(fopen)(path, mode);
+    if (stream && *mode == 'r') note_read(path, O_RDONLY, 0);
+    return stream;
 }
 
 // Only the interpreter itself is sure to hold Python's lock, which these functions need.

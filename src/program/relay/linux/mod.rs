@@ -27,6 +27,7 @@ use terminal::Terminal;
 
 /// What watching may come to need. Most of it is address space that the allocator reserves for each thread.
 const ROOM_TO_WATCH: usize = 256 << 20;
+const MOST_UNREAD: usize = 64 << 10;
 
 /// Under a tight `ulimit -v`, cudoctor could die while the program runs, and take the program's output with it.
 pub fn has_room() -> bool {
@@ -43,19 +44,24 @@ pub fn give_way(file: &Path, words: &[OsString]) -> io::Error {
     error
 }
 
-/// `file` is what the first word names. The dictionary is built only once there is output to read.
+/// `file` is what the first word names. Building the dictionary takes longer than a short command, so a little
+/// output is left unread.
 pub fn run(
     file: &Path,
     words: &[OsString],
     variables: &[(&str, String)],
     dictionary: &LazyLock<Dictionary>,
 ) -> io::Result<Ending> {
-    let scanner = Mutex::new(None);
+    let reading = Mutex::new((Vec::new(), None));
     let feed = |bytes: &[u8]| {
         // A panic poisons the lock, which ends the reading and not the relay.
         let _ = catch_unwind(AssertUnwindSafe(|| {
-            if let Ok(mut scanner) = scanner.lock() {
-                scanner.get_or_insert_with(|| Scanner::new(dictionary)).feed(bytes);
+            if let Ok((unread, scanner)) = reading.lock().as_deref_mut() {
+                unread.extend_from_slice(bytes);
+                if scanner.is_some() || unread.len() > MOST_UNREAD {
+                    scanner.get_or_insert_with(|| Scanner::new(dictionary)).feed(unread);
+                    unread.clear();
+                }
             }
         }));
     };
@@ -81,9 +87,10 @@ pub fn run(
         Ok((status, forwarder))
     })
     .map(|(status, mut forwarder)| (status, forwarder.was_interrupted()))?;
-    let finish = || scanner.into_inner().ok().flatten().map(Scanner::finish);
+    let (unread, scanner) = reading.into_inner().unwrap_or_default();
+    let finish = || scanner.map(Scanner::finish);
     let log = catch_unwind(AssertUnwindSafe(finish)).ok().flatten().unwrap_or_default();
-    Ok(Ending { status, log, was_interrupted })
+    Ok(Ending { status, log, unread, was_interrupted })
 }
 
 /// The threads that carry the program's output, and its ends of their routes.
