@@ -44,10 +44,11 @@ impl Reader {
     /// For a file that a program was given, which may be in any language or in none.
     pub fn read_script(&mut self, file: &Path) {
         let is_small = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_PROGRAM_SCRIPT);
-        let Some(document) = is_small.then(|| Document::read(file).into_option()).flatten() else { return };
-        if self.seen.contains(&files::resolved(file)) || document.text.contains('\0') {
+        if !is_small || self.seen.contains(&files::resolved(file)) || files::bytes(file).is_ok_and(|it| it.contains(&0))
+        {
             return;
         }
+        let Some(document) = Document::read(file).into_option() else { return };
         self.seen.push(files::resolved(file));
         self.script_folder = file.parent().map(Path::to_owned);
         let first_line = document.text.lines().next().unwrap_or_default();
