@@ -72,7 +72,13 @@ def time_probe(cudoctor: str, folder: Path) -> None:
     floor, python = build("floor.c", folder), make_large_python(folder / "large")
     # Both start through env, so that neither pays for it alone.
     active = ["env", f"VIRTUAL_ENV={python}", f"PATH={python}/bin:{os.environ['PATH']}"]
-    pairs = [(seconds(*active, floor), seconds(*active, cudoctor, "probe")) for _ in range(15)]
+
+    def after_a_rest(*command: str | Path) -> float:
+        # The driver may still be taking the last context down.
+        time.sleep(0.3)
+        return seconds(*active, *command)
+
+    pairs = [(after_a_rest(floor), after_a_rest(cudoctor, "probe")) for _ in range(15)]
     bare, probe = (statistics.median(times) for times in zip(*pairs, strict=True))
     print(f"probe {probe:.3f} s, bare C program {bare:.3f} s: {probe / bare:.2f} times")
 

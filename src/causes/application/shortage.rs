@@ -72,15 +72,20 @@ pub fn explain(machine: &Machine, log: &Log) -> Option<Claim> {
     let of_others = free.zip(own).map_or(of_holders, |(free, own)| total.saturating_sub(free + own));
     let growth = growth(machine);
     if of_others > total / if growth.is_some() || request.is_none() { 2 } else { 5 } {
-        let named = machine.memory_holders.iter().take(2).map(describe);
-        let seen = format!("Other processes hold {} of the GPU's {}", bytes(of_others), bytes(total));
-        let fix = match machine.memory_holders.first() {
-            Some(Holder { pid, .. }) => {
-                format!("Wait for process {pid} to end, or stop it if it is yours: kill {pid}.")
-            }
-            None => "Stop the other program that uses the GPU, or wait for it to end. nvidia-smi lists it.".to_owned(),
+        let (of_others, total) = (bytes(of_others), bytes(total));
+        // A desktop's small processes are not what the message counts.
+        let Some(Holder { pid, .. }) =
+            machine.memory_holders.first().filter(|it| it.bytes.is_none_or(|held| held > OVERHEAD))
+        else {
+            return kind(
+                format!("Something other than its allocator held {of_others} of the GPU's {total}"),
+                "Look for another process of this job or another program, which nvidia-smi lists. If the program also uses \
+                 JAX or TensorFlow, set XLA_PYTHON_CLIENT_PREALLOCATE=false or TF_FORCE_GPU_ALLOW_GROWTH=true.",
+            );
         };
-        return Some(kind(seen, &fix)?.evidence_from(named));
+        let fix = format!("Wait for process {pid} to end, or stop it if it is yours: kill {pid}.");
+        let claim = kind(format!("Other processes hold {of_others} of the GPU's {total}"), &fix)?;
+        return Some(claim.evidence_from(machine.memory_holders.iter().take(2).map(describe)));
     } else if log.has(SERVERS_CACHE) {
         return kind(
             "The server's cache for its conversations does not fit beside the model".to_owned(),

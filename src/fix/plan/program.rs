@@ -75,10 +75,8 @@ impl Fixer<'_> {
         if hidden.is_empty() && is_on_the_gpu(&after.report) {
             return Ok(after);
         }
-        let last_words = after.report.program.iter().find_map(|run| run.lines.first());
-        let last_words = last_words.map(|line| format!(" It said: {line}")).unwrap_or_default();
         let lead = if hidden.is_empty() { "it was not enough" } else { "another fault showed behind this one" };
-        Err(StillOff { clause: format!("{lead}. {}{last_words}", after.report.summary), hidden }.into())
+        Err(StillOff { clause: format!("{lead}. {}", world.describe(&after.report)), hidden }.into())
     }
 }
 

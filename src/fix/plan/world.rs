@@ -157,6 +157,10 @@ impl World {
     pub fn describe(&self, report: &Report) -> String {
         match (&self.subject, &self.variables) {
             (Some(OtherTarget::Service(_)), _) => format!("As the service would start now: {}", report.summary),
+            (Some(OtherTarget::Program(_)), _) => {
+                let last_words = report.program.iter().find_map(|run| run.lines.first());
+                format!("{}{}", report.summary, last_words.map(|line| format!(" It said: {line}")).unwrap_or_default())
+            }
             (_, VariableSource::NewTerminal) => format!("In a new terminal: {}", report.summary),
             _ => report.summary.clone(),
         }

@@ -42,6 +42,9 @@ pub fn climb() {
         if entered.is_some() {
             use_gpu(driver, gpu);
             system::report_mapped_files();
+        }
+        // The last context goes with the process, which the answer does not wait for.
+        if entered.is_some() && gpus.last().is_some_and(|(_, last)| last.index != gpu.index) {
             send(&Event::Within(StepId::Context, gpu.index));
             // After a failed step this returns that step's error again, which is no news.
             // SAFETY: all that `use_gpu` allocated has gone out of scope.
