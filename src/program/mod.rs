@@ -46,6 +46,8 @@ pub struct Program {
     pub refused_variable: Option<String>,
     /// A variable whose value or name is in the error that ended it.
     pub quoted_variable: Option<QuotedVariable>,
+    /// The error about the GPU that ended it, if no cause has that among its signs.
+    pub unknown_error: Option<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -9,8 +9,18 @@ use super::hooks::Stack;
 use super::symbols;
 use crate::report::text::pattern;
 
-const NOT_THE_USERS: [&str; 8] =
-    ["-packages/", "/lib/python", "/lib64/python", "/lib/x86_64-", "/lib/aarch64-", "/<", "/include/", "/tmpxft_"];
+const NOT_THE_USERS: [&str; 10] = [
+    "-packages/",
+    "/lib/python",
+    "/lib64/python",
+    "/lib/x86_64-",
+    "/lib/aarch64-",
+    "/<",
+    "/include/",
+    "/tmpxft_",
+    ".pyx",
+    ".pxd",
+];
 /// The runtime is mostly linked into the program, with the stubs that nvcc writes for each kernel.
 const OF_THE_RUNTIME: [&str; 5] = ["cuda", "libcudart", "__cuda", "__device_stub", "__wrapper__device_stub"];
 
@@ -23,14 +33,28 @@ pub fn is_the_users(file: &Path) -> bool {
 
 /// The innermost call of the user's in the last traceback of this output.
 pub fn in_python(output: &str) -> Option<String> {
-    let frames =
-        |text| FRAME.captures_iter(text).map(|it| it.extract::<3>().1).filter(|[file, ..]| is_the_users(file.as_ref()));
+    let frames = |text| {
+        FRAME
+            .captures_iter(text)
+            .map(|it| it.extract::<3>().1)
+            .filter(|[file, ..]| is_the_users(file.as_ref()) && !is_an_entry_point(file))
+    };
     // What Python prints when it is aborted lists the calls the other way round.
     let [file, line, function] = match output.rsplit_once("Current thread 0x") {
         Some((_, dump)) => frames(dump).next(),
-        None => frames(output).last(),
+        None => frames(before_its_consequences(output)).last().or_else(|| frames(output).last()),
     }?;
     Some(if function == "<module>" { format!("{file}:{line}") } else { format!("{file}:{line}, in {function}") })
+}
+
+/// Such as an environment's `bin/torchrun`.
+fn is_an_entry_point(file: &str) -> bool {
+    Path::new(file).parent().is_some_and(|folder| folder.ends_with("bin")) && !file.ends_with(".py")
+}
+
+/// An error that arises while another is handled is printed last, and is not the first thing that went wrong.
+fn before_its_consequences(output: &str) -> &str {
+    output.split("During handling of the above exception").next().unwrap_or(output)
 }
 
 /// The two innermost calls of the user's. A kernel's launch goes through a function of the kernel's name.
@@ -64,6 +88,10 @@ mod tests {
             Current thread 0x2 (most recent call first): File "/env/site-packages/triton/jit.py", line 1 in run
             File "/p/ops.py", line 7 in add File "/p/train.py", line 9 in <module>"#;
         assert_eq!(in_python(abort).unwrap(), "/p/ops.py:7, in add");
+        let chained = r#"File "/p/a.py", line 10, in step File "cupy/memory.pyx", line 5, in malloc
+            During handling of the above exception File "/p/a.py", line 22, in <module>"#;
+        assert_eq!(in_python(chained).unwrap(), "/p/a.py:10, in step");
+        assert_eq!(in_python(r#"File "/env/bin/torchrun", line 1, in <module>"#), None);
         assert_eq!(in_python(r#"File "<string>", line 1, in <module>"#), None);
     }
 }

@@ -35,6 +35,10 @@ impl Process {
         self.is_on_gpu |= name == CONTEXT_THREAD;
     }
 
+    pub fn may_get_a_context(&self) -> bool {
+        (self.called_init || self.asked_for_driver) && !self.is_on_gpu
+    }
+
     /// Which GPUs it sees, or their order, was chosen for it.
     pub fn has_chosen_gpus(&self) -> bool {
         ["CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"].iter().any(|name| self.environment.get(name).is_some())

@@ -7,6 +7,7 @@ use super::units;
 
 /// From this load on, the GPU is what a program waits for.
 const BUSY_GPU: f64 = 75.0;
+const IDLE_GPU: f64 = 0.5;
 const BUSY_THREAD: f64 = 80.0;
 const FEWEST_SAMPLES: usize = 4;
 
@@ -48,6 +49,7 @@ pub enum Limit {
     Throttling,
     SharedGpu,
     Gpu,
+    Unused,
     OneThread,
     Input,
 }
@@ -78,6 +80,8 @@ impl Usage {
             Limit::SharedGpu
         } else if self.mean(|it| it.gpu_percent)? >= BUSY_GPU {
             Limit::Gpu
+        } else if self.mean(|it| it.gpu_percent)? < IDLE_GPU && self.mean(|it| Some(it.cpu_percent))? >= BUSY_THREAD {
+            Limit::Unused
         } else if self.mean(|it| Some(it.busiest_thread_percent))? >= BUSY_THREAD {
             Limit::OneThread
         } else {
@@ -117,6 +121,10 @@ impl Limit {
             }
             Self::SharedGpu => "The limit is a shared GPU: another program uses it too. nvidia-smi lists them.",
             Self::Gpu => "The limit is the GPU itself, as it should be.",
+            Self::Unused => {
+                "The GPU does no work: the program has a context, and computes on the processor. Check that the \
+                 model and its data are on the GPU, also after loading or converting them."
+            }
             Self::OneThread => {
                 "The limit is one processor thread, which the GPU waits for. Use larger batches, move the preparing of \
                  data into worker processes, and do not fetch results, as .item() does, at every step."
@@ -143,7 +151,8 @@ mod tests {
         };
         assert_eq!(limit(|it| (it.gpu_percent, it.busiest_thread_percent) = (Some(80.0), 100.0)), Some(Limit::Gpu));
         assert_eq!(limit(|it| (it.gpu_percent, it.busiest_thread_percent) = (Some(9.0), 99.0)), Some(Limit::OneThread));
-        assert_eq!(limit(|it| it.cpu_percent = 400.0), Some(Limit::Input));
+        assert_eq!(limit(|it| (it.gpu_percent, it.cpu_percent) = (Some(9.0), 400.0)), Some(Limit::Input));
+        assert_eq!(limit(|it| it.cpu_percent = 400.0), Some(Limit::Unused));
         assert_eq!(limit(|it| (it.gpu_percent, it.is_throttled) = (Some(99.0), true)), Some(Limit::Throttling));
         assert_eq!(limit(|it| (it.gpu_percent, it.is_shared) = (Some(99.0), true)), Some(Limit::SharedGpu));
         assert_eq!(limit(|it| (it.gpu_percent, it.may_spill) = (None, true)), Some(Limit::Spilling));

@@ -7,7 +7,7 @@ pub static CAUSE: Cause = Cause {
         that does not exist. The set-up is fine.",
     not_this: "\"Invalid device ordinal\" at the very start comes from a variable, and in WSL from prefetching \
         managed memory.",
-    fix: "Check the arguments of the call that failed. GPUs are numbered from 0.",
+    fix: "Check the arguments of the call that failed against the limit or the size that the driver names.",
     nature: Nature::ProgramBug,
     signs: &[
         sign(Strong, Any(&[Cuda(9), Cuda(701)])),

@@ -16,6 +16,7 @@ crate::check::family! {
     tensors_on_different_devices,
     cuda_library_error,
     variable_in_error,
+    call_fails_on_working_gpu,
     debugging_variable_left_on,
     gpu_never_used,
 }

@@ -19,9 +19,17 @@ pub fn program_end(explanation: &Explanation, worked: Option<Option<String>>, ma
     let lead = explanation.candidates.first().filter(|_| explanation.names_a_cause() && !all);
     match lead {
         Some(lead) => in_short(&mut page, lead, explanation),
+        None if explanation.candidates.is_empty() => {}
         None => candidates(&mut page, explanation, all),
     }
-    page.list(2, &program.and_then(|it| it.usage.as_ref()).map(Usage::sentences).unwrap_or_default());
+    page.list(
+        2,
+        &program
+            .filter(|it| it.on_gpu != Some(false))
+            .and_then(|it| it.usage.as_ref())
+            .map(Usage::sentences)
+            .unwrap_or_default(),
+    );
     page.gap();
     explanation.unseen.iter().for_each(|sentence| page.text(0, DIM, sentence));
     if let Some(run) = &explanation.run {

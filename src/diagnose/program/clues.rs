@@ -46,6 +46,11 @@ static CHOOSES_THE_PROCESSOR: LazyLock<Regex> = LazyLock::new(|| {
 static NAMES_A_GPU: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?i)^[^#]*(?:["'.]cuda|["']gpu)"#));
 static ERROR_LINE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^.*(?:\w(?:Error|Exception)|\b(?i:error|fatal)):.*$"));
+static ERROR_ON_THE_GPU: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?m)^(?:\[rank[0-9]+\]: )?(?:(?:triton|cupy|numba\.cuda)[\w.]*: |[\w.]*Error: .*\b(?:CUDA|cuda|GPU|cuDNN|kernel|stream)\b).*$",
+    )
+});
 
 impl Watched {
     fn ran_for_long(&self) -> bool {
@@ -96,6 +101,12 @@ impl Watched {
             let may_be_right = environment.absolute(value).exists() && !error.contains("Errno");
             Some(QuotedVariable { name: name.clone(), error: secrets::quote(error), may_be_right })
         })
+    }
+
+    /// The first line that reports an error about the GPU, for a program that got there and then failed.
+    pub(super) fn error_on_the_gpu(&self) -> Option<String> {
+        let found = ERROR_ON_THE_GPU.find(&self.log.tail).filter(|_| self.ended_badly() && self.used_the_gpu());
+        found.map(|line| secrets::quote(line.as_str().trim()))
     }
 
     /// Whatever a framework prints as it dies, importing it with and without its variables shows whether one is to blame.

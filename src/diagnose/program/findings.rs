@@ -47,7 +47,9 @@ impl Doctor {
     ) -> Result<Option<Findings>> {
         let (mut run, program) = read(watched, own, control)?;
         let clears_a_finding = watched.used_the_gpu() && !run.has_failed && self.history.has_standing(&run.subject());
-        let has_a_last_resort = watched.quoted_variable().is_some() || watched.on_the_processor().is_some();
+        let has_a_last_resort = watched.quoted_variable().is_some()
+            || watched.error_on_the_gpu().is_some()
+            || watched.on_the_processor().is_some();
         if !(watched.is_suspicious(&program) || has_a_last_resort || clears_a_finding || wants_usage) {
             return Ok(None);
         }
@@ -131,7 +133,7 @@ impl Doctor {
     fn diagnose_program(
         &self,
         watched: &Watched,
-        run: ProgramRun,
+        mut run: ProgramRun,
         mut program: Program,
         request: &Request,
         control: &dyn JobControl,
@@ -152,6 +154,9 @@ impl Doctor {
         if !suspects.iter().any(|suspect| suspect.status == Standing::Confirmed && suspect.is_serious()) {
             (program.quoted_variable, program.on_the_processor) =
                 (watched.quoted_variable(), watched.on_the_processor());
+            let has_a_lead =
+                |it: &Suspect| it.is_serious() && it.status != Standing::RuledOut && !it.claim.is_unexplained();
+            program.unknown_error = watched.error_on_the_gpu().filter(|_| !suspects.iter().any(has_a_lead));
             suspects = origins::suspects(machine, target, claims, Case { log, program: Some(&program) }, control);
         }
         if let Some(first) =
@@ -160,6 +165,12 @@ impl Doctor {
             let after_the_lead = first.claim.evidence.len().min(1);
             first.claim.evidence.splice(after_the_lead..after_the_lead, watched.place_of_failure());
         }
+        // Such a cause has no line of the log to quote, and explains the failure all the same.
+        let was_seen_to_fail = program.kernel_fault.is_some()
+            || [&program.refused_variable, &program.unknown_error].iter().any(|it| it.is_some())
+            || program.quoted_variable.as_ref().is_some_and(|it| !it.may_be_right);
+        run.lines
+            .extend(suspects.first().filter(|_| was_seen_to_fail).and_then(|it| it.claim.evidence.first().cloned()));
         if watched.status.is_some() {
             let launcher = first_line_of_launcher(watched);
             suspects.iter_mut().for_each(|suspect| make_folder_last(suspect, machine, launcher.as_ref()));

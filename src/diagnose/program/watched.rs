@@ -38,7 +38,7 @@ impl Watched {
     }
 
     pub fn used_the_gpu(&self) -> bool {
-        self.sightings.processes.iter().any(|process| process.is_on_gpu)
+        self.sightings.kernel_fault.is_some() || self.sightings.processes.iter().any(|process| process.is_on_gpu)
     }
 
     /// A program that ends well may only be quoting an error. That shows if it never touched CUDA, or if it used the GPU
@@ -185,8 +185,11 @@ impl Watched {
         }
         let mut lines: Vec<_> =
             self.driver_errors().iter().map(|error| format!("The driver logged: {}", error.text)).collect();
-        let is_cuda_program =
-            || self.main_process().is_some_and(|it| it.called_init) || !program::gpu_code(&self.file).images.is_empty();
+        let is_cuda_program = || {
+            self.main_process().is_some_and(|it| it.called_init)
+                || self.sightings.sources.crash.is_some()
+                || !program::gpu_code(&self.file).images.is_empty()
+        };
         if let Some(words) = self.status.and_then(last_words)
             && is_cuda_program()
         {

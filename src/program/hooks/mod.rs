@@ -30,6 +30,7 @@ use crate::report::Usage;
 
 const DRIVER_LOG: &str = "driver.log";
 const LOG_VARIABLE: &str = "CUDA_LOG_FILE";
+const INJECTION_VARIABLE: &str = "CUDA_INJECTION64_PATH";
 
 pub struct Hooks {
     folder: Option<TempDir>,
@@ -79,6 +80,8 @@ impl Hooks {
     /// and must: with `skip_abort`, later calls succeed as if nothing had happened.
     pub fn locating(mut self) -> Self {
         let Some(folder) = self.folder.as_ref().map(|folder| folder.path().to_owned()) else { return self };
+        // The driver makes no dump in a process that has an injection.
+        self.variables.retain(|(name, _)| *name != INJECTION_VARIABLE);
         let loss = "a kernel that faults may not have been found";
         for (name, value) in core_dump::variables(&folder) {
             self.set_unless_taken(name, value, loss);
@@ -112,7 +115,7 @@ impl Hooks {
         self.listener = Some(listener::Listener::start(folder, Sampler::new(&self.own, Some(data)))?);
         self.variables.push(("CUDOCTOR_WATCH", text(folder)));
         let loss = "the moment at which CUDA started was not seen";
-        self.set_unless_taken("CUDA_INJECTION64_PATH", library.clone(), loss);
+        self.set_unless_taken(INJECTION_VARIABLE, library.clone(), loss);
         anyhow::ensure!(!library.contains([':', '$', ' ']), "the loader cannot take the data folder's name");
         if may_enter {
             // The library takes itself off this list again before the program's own code runs.

@@ -88,8 +88,7 @@ impl Tally {
 
     /// A process that is killed cannot say that it had a context. Returns whether any has one.
     pub fn look_for_contexts(&mut self) -> bool {
-        for (&pid, entry) in self.followed.iter_mut().filter(|(_, it)| it.process.called_init && !it.process.is_on_gpu)
-        {
+        for (&pid, entry) in self.followed.iter_mut().filter(|(_, it)| it.process.may_get_a_context()) {
             running::note_threads(pid, &mut entry.process);
         }
         self.followed.values().any(|entry| entry.process.is_on_gpu)

@@ -37,8 +37,8 @@ fn each_faulty_program_gets_its_cause_first() {
         "import os, subprocess\nsubprocess.run(['./kernel'], env=dict(os.environ, CUDA_VISIBLE_DEVICES='-1'))\n",
     );
     user.write("on_cpu.py", "import os\nos.environ['JAX_PLATFORMS'] = 'cpu'\nimport dot\n");
-    let wild = "import torch, triton, triton.language as tl\n@triton.jit\ndef wild(to, far):\n    tl.store(to + far, 1.0)\n\
-        wild[(1,)](torch.ones(1).cuda(), 1 << 38)\ntorch.cuda.synchronize()";
+    let wild = "import torch, triton, triton.language as tl\n@triton.jit\ndef wild(to, far):\n    tl.store(to + far + tl.arange(0, 32), 1.0)\n\
+        wild[(1,)](torch.ones(1).cuda(), 1 << 40)\ntorch.cuda.synchronize()";
     user.write("wild.py", wild);
     user.write("index.py", "import torch\nrow = torch.ones(2).cuda()[torch.tensor([9]).cuda()]\nprint(row)");
     user.write("app/.env", "CUDA_VISIBLE_DEVICES=4\n");

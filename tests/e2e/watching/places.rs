@@ -30,6 +30,8 @@ fn a_programs_own_mistake_has_its_place() {
     let fails = |error: &str| format!("{LOOKS}def step():\n    raise RuntimeError({error})\nstep()\n");
     user.write("mixes.py", fails("'Expected all tensors to be on the same device'"));
     user.write("caches.py", fails("'cannot make /scratch/me/triton/abc'"));
+    let uses = "ctypes.CDLL('libcuda.so.1').cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0)";
+    user.write("novel.py", format!("{LOOKS}{uses}\nraise RuntimeError('the kernel is too wide')"));
     user.script("go.sh", "export TRITON_CACHE_DIR=/scratch/me/triton\npython3 caches.py");
     user.write(
         "torch/__init__.py",
@@ -39,6 +41,7 @@ fn a_programs_own_mistake_has_its_place() {
         &user,
         &[
             ("$RUN python3 mixes.py", "tensors-on-different-devices", "mixes.py:4, in step"),
+            ("$RUN python3 novel.py", "call-fails-on-working-gpu", "novel.py:4"),
             ("$RUN ./go.sh", "variable-in-error", "~/go.sh:2"),
             (
                 "TORCH_LOGS=a=b PYTORCH_CUDA_ALLOC_CONF=a=1 $RUN python3 -c 'import torch'",

@@ -49,14 +49,17 @@ static void note_crash(int number, siginfo_t* fault, void* unused) {
     crash_after_all(number);
 }
 
+// This is called after each library that is loaded, until the driver is there and takes the callback.
 void start_locating(void) {
-    if (!value_in(__environ, "CUDOCTOR_LOCATE=")) return;
+    static int is_done;
+    if (is_done || !value_in(__environ, "CUDOCTOR_LOCATE=") || !any_function("cuInit")) return;
+    is_done = 1;
     // Its first use loads a library, which a signal handler must not do.
     void* handle;
     backtrace(&handle, 1);
-    int (*register_for_log)(void*, void*, void**) = any_function("cuLogsRegisterCallback");
-    if (register_for_log) register_for_log(note_failure, 0, &handle);
     ask_about_pointer = any_function("cuPointerGetAttribute");
     struct sigaction present, ours = {.sa_sigaction = note_crash, .sa_flags = SA_SIGINFO | SA_RESETHAND | SA_NODEFER};
     if (!sigaction(SIGSEGV, 0, &present) && present.sa_handler == SIG_DFL) sigaction(SIGSEGV, &ours, 0);
+    int (*register_for_log)(void*, void*, void**) = any_function("cuLogsRegisterCallback");
+    is_done = !register_for_log || !register_for_log(note_failure, 0, &handle);
 }

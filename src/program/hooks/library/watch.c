@@ -142,6 +142,7 @@ void note_new_libraries(void) {
     } else if (!is_of_interest && dl_iterate_phdr(is_marked_library, 0)) {
         note_libraries("load", "");
     }
+    if (is_of_interest) start_locating();
 }
 
 void note_request(const char* library) {
@@ -164,7 +165,7 @@ void note_end(void) {
 }
 
 EXPORTED int InitializeInjection(void) {
-    if (is_watching()) note_libraries("init", ""), start_locating();
+    if (is_watching()) note_libraries("init", "");
     // The driver goes on to load more.
     has_loaded_more = is_of_interest;
     return 1;

@@ -1,0 +1,37 @@
+use crate::causes::prelude::*;
+
+pub static CAUSE: Cause = Cause {
+    id: CauseId::new("call-fails-on-working-gpu"),
+    title: "A call of the program's failed, on a GPU that works",
+    explanation: "The program reached the GPU, a probe in its environment passes, and no fault of a set-up is known to \
+        give this error. So the call itself is the place to look.",
+    not_this: "A bug in the framework looks the same.",
+    fix: "Change the call at that line as its error says.",
+    nature: Nature::ProgramBug,
+    inspect: Some(inspect),
+    occurs_on: UNIX,
+    ..Cause::BLANK
+};
+
+fn inspect(machine: &Machine, program: &Program) -> Answer {
+    let error = program.unknown_error.as_ref().or_cannot_tell("It did not end with an unknown error on the GPU.")?;
+    machine.working()?;
+    Ok(Claim::warning(error))
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    /// Only a watched program shows it.
+    pub fn examples() -> Vec<Example> {
+        Vec::new()
+    }
+
+    #[test]
+    fn it_needs_a_gpu_that_works() {
+        let program = Program { unknown_error: Some("CUDA error: new".to_owned()), ..Program::default() };
+        assert!(inspect(&linux(), &program).is_ok() && inspect(&linux().failing_at_init(999), &program).is_err());
+    }
+}
