@@ -148,12 +148,16 @@ fn each_program_is_mended_where_its_fault_lives_and_undo_restores_each_byte() {
     assert_mended(CASES, 2, |case| fault_in(&programmer(), ON_THE_FAKE, &stub, case));
 }
 
-#[test]
-#[ignore = "needs one GPU, with the toolkit, PyTorch, JAX, uv and Jupyter"]
-fn on_gpu_each_program_is_mended_too() {
-    let stub = std::path::Path::new("/usr/local/cuda/lib64/stubs/libcuda.so");
-    let user = || User::of_this_machine().with("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
-    assert_mended(&[CASES, ONLY_ON_A_GPU].concat(), 12, |case| fault_in(&user(), ON_A_GPU, stub, case));
+mod on_gpu {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs one GPU, with the toolkit, PyTorch, JAX, uv and Jupyter"]
+    fn each_program_is_mended_too() {
+        let stub = std::path::Path::new("/usr/local/cuda/lib64/stubs/libcuda.so");
+        let user = || User::of_this_machine().with("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
+        assert_mended(&[CASES, ONLY_ON_A_GPU].concat(), 12, |case| fault_in(&user(), ON_A_GPU, stub, case));
+    }
 }
 
 #[test]
