@@ -29,6 +29,8 @@ pub struct Program {
     pub unresolved_libraries: Vec<crate::facts::lookup::Wanted>,
     /// Of the program's file, or of the library whose code does not fit the GPU.
     pub code: GpuCode,
+    /// For one that the loader refused.
+    pub has_gpu_code: bool,
     /// It asked for the driver, and never got onto a GPU.
     pub missed_the_gpu: bool,
     /// The libcuda that it loaded, with links followed.

@@ -39,8 +39,10 @@ pub fn in_python(output: &str) -> Option<String> {
             .map(|it| it.extract::<3>().1)
             .filter(|[file, ..]| is_the_users(file.as_ref()) && !is_an_entry_point(file))
     };
-    // What Python prints when it is aborted lists the calls the other way round.
-    let [file, line, function] = match output.rsplit_once("Current thread 0x") {
+    // An aborted Python lists each thread's calls the other way round, with the main thread last. The driver may abort
+    // from a thread of its own, and then none is the current one.
+    let dump = output.rsplit_once("Current thread 0x").or_else(|| output.rsplit_once("(most recent call first)"));
+    let [file, line, function] = match dump {
         Some((_, dump)) => frames(dump).next(),
         None => frames(before_its_consequences(output)).last().or_else(|| frames(output).last()),
     }?;
@@ -88,6 +90,7 @@ mod tests {
             Current thread 0x2 (most recent call first): File "/env/site-packages/triton/jit.py", line 1 in run
             File "/p/ops.py", line 7 in add File "/p/train.py", line 9 in <module>"#;
         assert_eq!(in_python(abort).unwrap(), "/p/ops.py:7, in add");
+        assert_eq!(in_python(&abort.replace("Current thread", "Thread")).unwrap(), "/p/ops.py:7, in add");
         let chained = r#"File "/p/a.py", line 10, in step File "cupy/memory.pyx", line 5, in malloc
             During handling of the above exception File "/p/a.py", line 22, in <module>"#;
         assert_eq!(in_python(chained).unwrap(), "/p/a.py:10, in step");

@@ -8,6 +8,8 @@ use super::units;
 /// From this load on, the GPU is what a program waits for.
 const BUSY_GPU: f64 = 75.0;
 const IDLE_GPU: f64 = 0.5;
+/// One busy core beside an idle GPU is more often preparing its data.
+const SEVERAL_CORES: f64 = 200.0;
 const BUSY_THREAD: f64 = 80.0;
 const FEWEST_SAMPLES: usize = 4;
 
@@ -80,7 +82,7 @@ impl Usage {
             Limit::SharedGpu
         } else if self.mean(|it| it.gpu_percent)? >= BUSY_GPU {
             Limit::Gpu
-        } else if self.mean(|it| it.gpu_percent)? < IDLE_GPU && self.mean(|it| Some(it.cpu_percent))? >= BUSY_THREAD {
+        } else if self.mean(|it| it.gpu_percent)? < IDLE_GPU && self.mean(|it| Some(it.cpu_percent))? >= SEVERAL_CORES {
             Limit::Unused
         } else if self.mean(|it| Some(it.busiest_thread_percent))? >= BUSY_THREAD {
             Limit::OneThread

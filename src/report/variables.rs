@@ -55,6 +55,8 @@ const SETTINGS: &[&str] = &[
     "CUDA_VERSION",
     "CUDA_DRIVER_VERSION",
     "CUDA_ARCH_LIST",
+    "CC",
+    "CXX",
     "CUDACXX",
     "CUDAHOSTCXX",
     "CUDAARCHS",

@@ -34,6 +34,12 @@ fn a_history_of_format_3_keeps_the_same() {
     assert_has_what_format_2_added(&open_whole(Path::new("tests/fixtures/format-3/history.db")));
 }
 
+/// Its fixture is that of format 3, upgraded.
+#[test]
+fn a_history_of_format_4_keeps_the_same() {
+    assert_has_what_format_2_added(&open_whole(Path::new("tests/fixtures/format-4/history.db")));
+}
+
 fn assert_has_what_format_2_added(user: &User) {
     let text = |query: &str| user.database().query_one(query, [], |row| row.get::<_, String>(0)).unwrap();
     assert_eq!(text("SELECT host_id FROM members WHERE revoked_with NOT NULL"), "kept-out");
@@ -60,6 +66,8 @@ fn open_whole(history: &Path) -> User {
     }
     assert_has(&get("/runs").text, "The baseline</a>: <q>fine on Friday</q>");
     assert_has(&get("/hosts").text, "Bench 3");
+    let hosts = get("/api/hosts").json()["hosts"].as_array().unwrap().clone();
+    assert_has(&hosts.iter().map(|host| host["standing"].to_string()).collect::<String>(), "linux-driver-in-wsl");
 
     let check_in = json!({"protocol": 2, "name": "n", "agent_version": "0.1.0", "turn": 99, "nonce": "n".repeat(40), "wait_seconds": 0, "silent_after_seconds": 1});
     assert_eq!(send("POST", "/api/agent/check-in", "host_token", &check_in.to_string()).json()["clone"], false);

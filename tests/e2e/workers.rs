@@ -49,12 +49,12 @@ fn no_worker_starts_beside_one_that_cannot_be_killed() {
 
 #[test]
 fn processes_take_turns_on_the_gpu_and_a_wait_names_the_holder() {
-    let user = User::with_driver("cuMemAlloc slow");
+    let user = User::with_driver("cuDeviceGetCount slow");
     let start = || user.command(&["probe"]).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let ran = [start(), start(), start()].map(|probe| Ran::from(probe.wait_with_output().unwrap()));
     assert!(ran.iter().all(|ran| ran.status == Some(0)), "{ran:?}");
     assert!(ran.iter().any(|ran| ran.stderr.contains("Waiting for a cudoctor probe (process ")), "{ran:?}");
     let events: Vec<_> = user.driver_log().into_iter().map(|(event, _)| event).collect();
-    assert_eq!(events, ["init", "retain", "release"].repeat(3));
+    assert_eq!(events, ["init", "retain"].repeat(3));
     assert_eq!(user.run(&["history", "--all"]).stdout.lines().count(), 3);
 }

@@ -46,7 +46,7 @@ fn weigh(machine: &Machine, log: &Log) -> Answer {
 fn inspect(machine: &Machine, program: &Program) -> Answer {
     let name = program.refused_variable.as_ref().or_cannot_tell("Its import was not seen to fail over a variable.")?;
     let setting = Setting::harmful(machine, name, |_| false);
-    let claim = Claim::warning(format!("Importing the framework fails with {name}, and works without it"));
+    let claim = Claim::warning(format!("Starting the framework fails with {name}, and works without it"));
     Ok(claim.evidence_from(setting.evidence()).fixes(setting.removal()))
 }
 

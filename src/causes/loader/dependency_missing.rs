@@ -18,9 +18,12 @@ pub static CAUSE: Cause = Cause {
     ..Cause::BLANK
 };
 
-/// Windows does not say which DLL a program lacks, as Linux's loader does.
+/// Windows does not say which DLL a program lacks, as Linux's loader does. There it counts for a CUDA program.
 fn inspect(machine: &Machine, program: &Program) -> Answer {
-    among(machine, if machine.on_windows() { program.unresolved_libraries.clone() } else { Vec::new() })
+    among(
+        machine,
+        if machine.on_windows() || program.has_gpu_code { program.unresolved_libraries.clone() } else { Vec::new() },
+    )
 }
 
 fn among(machine: &Machine, wanted: Vec<Wanted>) -> Answer {

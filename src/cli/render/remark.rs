@@ -35,7 +35,10 @@ pub fn program_end(explanation: &Explanation, worked: Option<Option<String>>, ma
     if let Some(run) = &explanation.run {
         page.text(0, DIM, &format!("This is run {run:.8}. `cudoctor show {run:.8}` has all of it."));
     }
-    let is_hard_to_place = |it: &Candidate| HARD_TO_PLACE.contains(&it.finding.cause.as_str());
+    let is_hard_to_place = |it: &Candidate| {
+        let cause = it.finding.cause.as_str();
+        HARD_TO_PLACE.contains(&cause) || (cause == "out-of-memory" && explanation.python.is_none())
+    };
     if may_locate && explanation.candidates.first().is_some_and(is_hard_to_place) {
         page.text(0, PLAIN, "Add --locate to have the kernel or the call named, with its line.");
     }

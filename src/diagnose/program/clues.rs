@@ -27,13 +27,13 @@ const DEBUGGING: [(&str, &str); 7] = [
     ("JAX_DEBUG_NANS", "makes JAX check each result"),
     ("TRITON_INTERPRET", "makes Triton run its kernels in Python"),
 ];
-/// Each module, with how the names of the variables that it reads start.
-const READERS: [(&str, [&str; 2]); 5] = [
-    ("torch", ["PYTORCH_", "TORCH_"]),
-    ("jax", ["JAX_", "XLA_"]),
-    ("cupy", ["CUPY_"; 2]),
-    ("numba", ["NUMBA_"; 2]),
-    ("triton", ["TRITON_"; 2]),
+/// Each module, with how the names of its variables start, and the code that has it read them.
+const READERS: [(&str, [&str; 2], &str); 5] = [
+    ("torch", ["PYTORCH_", "TORCH_"], "import torch; torch.cuda.init()"),
+    ("jax", ["JAX_", "XLA_"], "import jax"),
+    ("cupy", ["CUPY_"; 2], "import cupy"),
+    ("numba", ["NUMBA_"; 2], "import numba"),
+    ("triton", ["TRITON_"; 2], "import triton"),
 ];
 /// These are in the path of nearly every file.
 const EVERYWHERE: [&str; 5] = ["HOME", "SHELL", "ZDOTDIR", "CONDA_PREFIX", "VIRTUAL_ENV"];
@@ -115,10 +115,11 @@ impl Watched {
             self.main_process().filter(|_| self.ended_badly() && !self.used_the_gpu() && !self.printed_an_error())?;
         let (python, tail) = (process.python()?, &self.log.tail);
         let died_in = |module: &str| {
-            tail.contains(&format!("/{module}/__init__.py\", line"))
-                || (tail.contains("terminate called") && tail.contains(module))
+            let is_its_start =
+                |line: &str| line.contains(&format!("/{module}/")) && line.contains("/__init__.py\", line");
+            tail.lines().any(is_its_start) || (tail.contains("terminate called") && tail.contains(module))
         };
-        let (module, starts) = READERS.into_iter().find(|(module, _)| died_in(module))?;
+        let (module, starts, code) = READERS.into_iter().find(|(module, ..)| died_in(module))?;
         let mut suspects = settings(&process.environment);
         suspects.retain(|(name, _)| starts.iter().any(|start| name.starts_with(start)));
         let imports_with = |kept: &str| {
@@ -126,7 +127,7 @@ impl Watched {
             let mut environment = process.environment.clone();
             suspects.iter().filter(|(name, _)| name != kept).for_each(|(name, _)| environment.unset(name));
             let mut command = child::command(&python, &environment);
-            command.args(["-B", "-c", &format!("import {module}")]);
+            command.args(["-B", "-c", code]);
             let output =
                 child::output_unless(&mut command, Instant::now() + TIME_TO_IMPORT, &|| control.is_cancelled());
             output.ok().map(|output| output.status.success())

@@ -150,6 +150,10 @@ impl Doctor {
         if !watched.used_the_gpu() || watched.status.is_some() {
             program.code = watched.code_at_fault(machine);
         }
+        if cfg!(unix) && !program.unresolved_libraries.is_empty() {
+            // None of its code has run, and its kernels may be in the library that is missing.
+            program.has_gpu_code = !std::mem::take(&mut program.code).images.is_empty();
+        }
         let mut suspects = origins::suspects(machine, target, claims, Case { log, program: Some(&program) }, control);
         if !suspects.iter().any(|suspect| suspect.status == Standing::Confirmed && suspect.is_serious()) {
             (program.quoted_variable, program.on_the_processor) =
@@ -167,6 +171,7 @@ impl Doctor {
         }
         // Such a cause has no line of the log to quote, and explains the failure all the same.
         let was_seen_to_fail = program.kernel_fault.is_some()
+            || program.has_gpu_code
             || [&program.refused_variable, &program.unknown_error].iter().any(|it| it.is_some())
             || program.quoted_variable.as_ref().is_some_and(|it| !it.may_be_right);
         run.lines

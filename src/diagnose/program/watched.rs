@@ -148,6 +148,10 @@ impl Watched {
 
     /// The first file whose GPU code fits no GPU here, or else the program's own.
     pub fn code_at_fault(&self, machine: &Machine) -> GpuCode {
+        // nvcc links a stub for an old GPU into a program that has no kernels of its own, so the driver's word counts.
+        if self.sightings.has_driver_log && !self.log.has(signs::CODE_DOES_NOT_FIT) && self.used_the_gpu() {
+            return GpuCode::default();
+        }
         let Some(process) = self.main_process() else { return program::gpu_code(&self.file) };
         let gpus: Vec<_> = machine.architectures().unwrap_or_default().iter().map(|(_, it)| *it).collect();
         let is_unfit = |code: &GpuCode| !code.images.is_empty() && !gpus.iter().any(|gpu| code.runs_on(*gpu));

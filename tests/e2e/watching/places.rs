@@ -35,7 +35,7 @@ fn a_programs_own_mistake_has_its_place() {
     user.script("go.sh", "export TRITON_CACHE_DIR=/scratch/me/triton\npython3 caches.py");
     user.write(
         "torch/__init__.py",
-        format!("{LOOKS}import os\nassert '=' not in os.environ.get('PYTORCH_CUDA_ALLOC_CONF', '')"),
+        format!("{LOOKS}import os, sys\ncuda, init = sys.modules[__name__], int\nassert '=' not in os.environ.get('PYTORCH_CUDA_ALLOC_CONF', '')"),
     );
     assert_remarks(
         &user,
@@ -67,6 +67,16 @@ fn locate_names_the_line_of_a_crash_and_leaves_the_crash_as_it_is() {
         "{}",
         ran.stderr
     );
+}
+
+#[test]
+fn a_program_that_the_loader_refuses_is_not_blamed_for_the_stub_that_nvcc_links_into_it() {
+    let user = programmer();
+    let stub = "__attribute__((section(\".nv_fatbin\"))) const unsigned char code[] =\
+        {0x50, 0xED, 0x55, 0xBA, 1, 0, 16, 0, 64, [16] = 2, [20] = 64, [44] = 75, [79] = 0}; int main() {}";
+    compile(&user, &["-shared", "-x", "c", "/dev/null", "-o", &user.write("lib/libfilters.so", "")]);
+    compile(&user, &[&user.write("main.c", stub), "-o", "player", "-Llib", "-Wl,--no-as-needed", "-lfilters"]);
+    assert_remarks(&user, &[("$RUN ./player", "dependency-missing", "where the program does not look")]);
 }
 
 #[test]
