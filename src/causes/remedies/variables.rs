@@ -56,8 +56,12 @@ impl<'a> Setting<'a> {
 
     /// Takes it away: in this shell, which can be tried, and then wherever it is set.
     pub fn removal(&self) -> Vec<Remedy> {
-        let for_now = Some(self.removal_in_this_shell()).filter(|_| !self.comes_from_jupyter());
-        for_now.into_iter().chain(self.lasting_removal()).collect()
+        let mut for_now = self.removal_in_this_shell();
+        if self.comes_from_jupyter() {
+            let changes = for_now.changes_to_variables().into_iter().map(Action::ProgramVariable);
+            for_now = Remedy::new(format!("Start the kernel without that setting of {}.", self.variable), changes);
+        }
+        [for_now].into_iter().chain(self.lasting_removal()).collect()
     }
 
     /// The same. A program may need the variable to be there, and then its own line gets this harmless value.

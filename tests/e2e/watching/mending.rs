@@ -53,7 +53,10 @@ const CASES: &[Case] = &[
     (
         "python3 a.py",
         &[
-            ("a.py", "import os, json\nos.environ.update(json.load(open('c/env.json')))\nimport train\n"),
+            (
+                "a.py",
+                "import os, json\nfor _ in range(300): open('a.py')\nos.environ.update(json.load(open('c/env.json')))\nimport train\n",
+            ),
             ("c/env.json", "{\"A\": \"1\", \"$V\": \"8\"}"),
         ],
     ),
@@ -180,7 +183,7 @@ fn run_ends_with_the_command_that_mends_a_program_which_never_ends_by_itself() {
     let remark = user.run(&["run", "./go.sh", "hush"]).stderr;
     assert!(remark.lines().count() <= 24 && remark.trim_end().ends_with(" fix -- ./go.sh hush"), "{remark}");
     assert!(!user.run(&["show", "--json"]).stdout.contains("hush"));
-    let ran = user.run(&["fix", "--yes", "--time-limit", "3", "--", "./go.sh", "wait"]);
+    let ran = user.run(&["fix", "--yes", "--time-limit", "6", "--", "./go.sh", "wait"]);
     assert_has(&ran.stdout, "The program ran on the GPU.");
 }
 

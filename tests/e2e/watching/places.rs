@@ -21,6 +21,7 @@ fn in_a_cell_the_kernels_description_is_blamed_and_nothing_is_to_be_unset() {
     user.write(".local/share/jupyter/kernels/lab/kernel.json", "{\n\"env\": {\"CUDA_VISIBLE_DEVICES\": \"2\"}}");
     user.write(".local/share/jupyter/kernels/other/kernel.json", "{\"env\": {\"CUDA_VISIBLE_DEVICES\": \"5\"}}");
     let said = user.run(&["probe"]).stdout;
+    assert!(said.starts_with("CUDA is broken. CUDA_VISIBLE_DEVICES hides"), "{said}");
     assert!(said.contains("lab/kernel.json:2") && !said.contains("other/") && !said.contains("unset CUDA"), "{said}");
 }
 
@@ -122,7 +123,7 @@ fn a_long_run_on_the_processor_or_with_a_debugging_variable_gets_a_note() {
 fn usage_names_the_limit_and_is_drawn_on_the_runs_page() {
     let user = programmer();
     user.driver_does("threads yes\nutilization 90\nthrottle_bits 32");
-    let said = user.run(&["run", "--usage", "./program", "look", "use", "linger", "linger", "linger"]).stderr;
+    let said = user.run(&["run", "--usage", "./program", "look", "use", "linger", "linger", "linger", "linger"]).stderr;
     assert!(said.contains("GPU 90% busy") && said.contains("The limit is throttling"), "{said}");
     let id = user.report(&["show"])["id"].clone();
     assert_has(

@@ -24,8 +24,14 @@ static int may_hold_settings(const char* path) {
 
 static int note_read(const char* path, int flags, int file) {
     static int count;
+    static unsigned long noted[MOST_FILES];
     if (file < 0 || (flags & O_ACCMODE) != O_RDONLY || !is_watching() || count >= MOST_FILES) return file;
     if (!may_hold_settings(path)) return file;
+    // Some programs open one file again and again.
+    for (int i = 0; i < MOST_FILES; i++) {
+        if (noted[i] == hash_of(path)) return file;
+    }
+    noted[count % MOST_FILES] = hash_of(path);
     count++;
     struct note note;
     begin_note(&note, "read");

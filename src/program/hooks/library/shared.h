@@ -55,6 +55,12 @@ static inline long length_of(const char* text) {
     return length;
 }
 
+static inline unsigned long hash_of(const char* text) {
+    unsigned long hash = 0;
+    for (; *text; text++) hash = hash * 1000003 + *text;
+    return hash;
+}
+
 // Returns the end of the copy.
 static inline char* copy(char* to, const char* text) {
     while ((*to = *text++)) to++;

@@ -98,8 +98,7 @@ static int is_marked_library(struct dl_phdr_info* library, size_t size, void* un
 
 // A name that is pushed out of the table is only noted twice.
 static int add_if_new(struct dl_phdr_info* library, size_t size, void* note) {
-    unsigned long hash = 0;
-    for (const char* letter = library->dlpi_name; *letter; letter++) hash = hash * 1000003 + *letter;
+    unsigned long hash = hash_of(library->dlpi_name);
     unsigned long* place = noted_libraries + hash % (sizeof noted_libraries / sizeof hash);
     if (*place != hash && !is_same(library->dlpi_name, own_path())) add_text(note, 'l', library->dlpi_name);
     *place = hash;
