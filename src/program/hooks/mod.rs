@@ -137,6 +137,7 @@ impl Hooks {
     }
 
     /// `has_failed` says whether the program ended badly, which makes more of the driver's lines count.
+    #[cfg_attr(windows, allow(unused_mut))]
     pub fn finish(mut self, has_failed: bool) -> Sightings {
         #[cfg(unix)]
         let heard = self.listener.take().map(|listener| listener.finish(has_failed)).unwrap_or_default();
