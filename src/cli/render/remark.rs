@@ -70,5 +70,6 @@ fn in_short(page: &mut Page, lead: &Candidate, explanation: &Explanation) {
     page.text(2, DIM, &format!("{} [{}]", lead.finding.explanation, lead.finding.cause));
     for Candidate { finding, .. } in &explanation.candidates[1..explanation.leading().max(1)] {
         page.text(2, PLAIN, &format!("Also: {} [{}]", finding.title, finding.cause));
+        page.list(4, finding.evidence.first());
     }
 }
